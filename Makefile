@@ -9,10 +9,16 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 export OMP_NUM_THREADS ?= 1
 export OPENBLAS_NUM_THREADS ?= 1
 
-.PHONY: book test lint lab refresh lock clean
+.PHONY: book pdf figures test lint lab refresh lock clean
 
 book: $(READY)
 	$(BIN)/jupyter-book build . --all --warningiserror --keep-going
+
+pdf: book
+	$(BIN)/python tools/pdf.py
+
+figures: $(READY)
+	$(BIN)/python tools/figures.py _build/figures $(NOTEBOOKS)
 
 test: lint book
 	$(BIN)/pytest --numprocesses auto

@@ -1,32 +1,14 @@
 """The built book, opened from disk in Chromium. Run `make book` first."""
 
-import os
-import shutil
 from pathlib import Path
 
+import nbformat
 import pytest
-import yaml
-from playwright.sync_api import sync_playwright
+from browser import HTML, ROOT, contents, load
 
-ROOT = Path(__file__).parents[1]
-HTML = ROOT / "_build" / "html"
-TOC = yaml.safe_load((ROOT / "_toc.yml").read_text())
-PAGES = [TOC["root"], *(c["file"] for part in TOC["parts"] for c in part["chapters"])]
+PAGES = list(contents())
 PHONE = {"width": 375, "height": 667}
-
-
-def need(found, reason):
-    if not found:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    need(chromium, "there is no chromium on PATH")
-    need(HTML.exists(), "the book is not built: run `make book`")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+pytestmark = pytest.mark.usefixtures("built")
 
 
 @pytest.fixture(scope="module", params=PAGES)
@@ -38,8 +20,7 @@ def page(browser, request):
     page.on("request", lambda sent: page.asked.append(sent.url))
     page.on("requestfailed", lambda sent: page.failed.append(sent.url))
     page.on("pageerror", lambda error: page.errors.append(error.message))
-    page.goto((HTML / f"{request.param}.html").as_uri())
-    page.evaluate("window.MathJax?.startup?.promise")
+    load(page, HTML / f"{request.param}.html")
     yield page
     context.close()
 
@@ -91,6 +72,22 @@ def test_each_slider_changes_its_picture(page):
             seen.add(picture.get_attribute("src"))
         assert len(seen) == min(3, slider.locator("img").count())
     assert page.url == address  # the theme turns the page on an arrow key
+
+
+def test_a_notebook_is_offered_under_its_title(page):
+    source, link = ROOT / f"{page.source}.ipynb", page.locator("h1 + p a[download]")
+    assert link.count() == (source.exists() and page.source != PAGES[0])
+    if link.count():
+        with page.expect_download() as download:
+            link.click()
+        assert download.value.suggested_filename == source.name
+        offered, own = (
+            nbformat.read(file, 4).cells for file in (download.value.path(), source)
+        )
+        assert [c.source for c in offered if c.cell_type == "code"] == [
+            c.source for c in own if c.cell_type == "code"
+        ]
+        assert not any(":::" in cell.source for cell in offered)
 
 
 def test_the_phone_menu_opens(browser):

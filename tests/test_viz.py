@@ -1,6 +1,10 @@
 """Comparisons and explorers. The built sliders are tested in test_browser.py."""
 
+import warnings
+
 import numpy as np
+import pytest
+from explorers import exercise_all
 
 from srlib import viz
 
@@ -39,3 +43,27 @@ def test_an_explorer_offers_a_widget_and_a_static_slider():
 def test_slider_values_stay_text():
     html = viz.explore(draw, label=['"><script>', "b"]).html()
     assert "<script>" not in html and "&lt;script&gt;" in html
+
+
+@pytest.mark.parametrize(
+    ("fault", "error", "message"),
+    [
+        ("ignores a control", AssertionError, "'label' .* changes nothing"),
+        ("depends on a later cell", AssertionError, "does not return"),
+        ("warns", DeprecationWarning, "old"),
+        ("fails in a corner", ZeroDivisionError, "zero"),
+    ],
+)
+def test_the_check_of_the_book_s_explorers_notices_faults(fault, error, message):
+    def faulty(level=1, label=0):
+        if fault == "warns" and label == 1:
+            warnings.warn("old", DeprecationWarning, stacklevel=1)
+        if fault == "fails in a corner":
+            level += 0 / (level + label - 4)
+        return draw(offset + level + (fault != "ignores a control") * label / 4)
+
+    offset = 0
+    explorer = viz.explore(faulty, level=[0, 1, 2], label=[0, 1, 2])
+    offset = 0.5 * (fault == "depends on a later cell")
+    with pytest.raises(error, match=message):
+        exercise_all([explorer], 1)

@@ -11,9 +11,8 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from playwright.sync_api import sync_playwright
+from browser import ROOT, chromium, load
 
-ROOT = Path(__file__).resolve().parents[1]
 WIDTH, HEIGHT = 820, 1500
 
 
@@ -34,11 +33,9 @@ def build(page: Path, copy: Path) -> Path:
 
 def photograph(html: Path, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+    with chromium() as browser:
         page = browser.new_page(viewport={"width": WIDTH, "height": HEIGHT})
-        page.goto(html.as_uri())
-        page.evaluate("window.MathJax?.startup?.promise")
+        load(page, html)
         page.evaluate("document.querySelectorAll('.solution .toggle-button')"
                       ".forEach(button => button.click())")  # fmt: skip
         page.wait_for_timeout(500)

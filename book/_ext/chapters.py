@@ -2,13 +2,18 @@
 
 Chapter and figure numbers are written in the notebooks, where Jupyter shows them too.
 This gives equations and exercises their chapter's number, and turns a paragraph that
-starts with a bold "Figure 2.3." into the caption of the picture above it.
+starts with a bold "Figure 2.3." into the caption of the picture above it. Each
+notebook's page offers it for download, in the form that `plain` gives it.
 """
 
 import re
+from html import escape
+from pathlib import Path
 from typing import Any
 
+import nbformat
 from docutils import nodes
+from plain import plain
 from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
 from sphinx.environment.collectors.toctree import TocTreeCollector
@@ -44,8 +49,37 @@ def drop_widget_state(app: Sphinx, env: BuildEnvironment) -> None:
         metadata.pop("js_files", None)
 
 
+def is_notebook(app: Sphinx, name: str) -> bool:
+    return str(app.env.doc2path(name)).endswith(".ipynb")
+
+
+def offer_notebook(app: Sphinx, tree: nodes.document, name: str) -> None:
+    if is_notebook(app, name) and name != app.config.root_doc:
+        address = escape(f"{'../' * name.count('/')}_sources/{name}.ipynb")
+        offer = (
+            f'<p class="notebook-download"><a href="{address}" download>Download this '
+            "page as a notebook</a> to run it wherever <code>srlib</code> is installed."
+            "</p>"
+        )
+        title = next(tree.findall(nodes.title))
+        place = title.parent.index(title) + 1
+        title.parent.insert(place, nodes.raw("", offer, format="html"))
+
+
+def write_downloads(app: Sphinx, error: Exception | None) -> None:
+    """Replace the site's copies of the notebooks, which the theme's menu offers too."""
+    for name in [] if error else app.env.found_docs:
+        copy = Path(app.outdir, "_sources", f"{name}.ipynb")
+        if is_notebook(app, name) and copy.exists():
+            notebook = nbformat.read(app.env.doc2path(name), as_version=4)
+            bibliography = Path(app.srcdir, app.config.bibtex_bibfiles[0])
+            nbformat.write(plain(notebook, bibliography), copy)
+
+
 def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("env-updated", drop_widget_state)
     app.connect("env-get-updated", number_by_chapter, priority=900)
     app.connect("doctree-resolved", mark_captions)
+    app.connect("doctree-resolved", offer_notebook)
+    app.connect("build-finished", write_downloads)
     return {"parallel_read_safe": True}

@@ -33,10 +33,8 @@ def pytest_make_collect_report(collector):
         texts = [out.get("data", {}).get("text/plain", "") for out in outputs]
         if count := sum(text.startswith("<Explorer of") for text in texts):
             script = str(collector.config.rootpath / "tests" / "explorers.py")
-            cell = new_code_cell(
-                f"import runpy\nrunpy.run_path({script!r})['exercise_all']"
-                f"(list(Out.values()), {count})"
-            )
+            call = f"runpy.run_path({script!r})['exercise_all']({count})"
+            cell = new_code_cell(f"import runpy\n{call}")
             where = {"name": "Explorers", "cell_num": len(report.result)}
             report.result.append(
                 IPyNbCell.from_parent(

@@ -3,8 +3,10 @@
 Usage: python benchmarks/explorers.py [NOTEBOOK ...]
 
 Each notebook is run, and then its widgets are moved through every combination of their
-values. A time is the CPU seconds from moving a slider to having the new PNG. The three
-slowest settings are timed twice more, and the highest of their medians is reported.
+values. A time is the CPU seconds from moving a slider to having the new PNG. Now and
+then a redraw also pays for Python's garbage collection. So a setting that takes half as
+long again as the median gets the best of three tries, and the longest first try is
+reported too.
 """
 
 import inspect
@@ -27,6 +29,7 @@ class Row:
     settings: int
     typical: float
     slowest: float
+    longest: float
     at: str
 
 
@@ -51,12 +54,13 @@ def measure(explorer):
 
     settings = product(*(range(len(slider.options)) for slider in sliders))
     times = {setting: seconds(setting) for setting in settings}
-    slowest, worst = max(
-        (median([times[setting], seconds(setting), seconds(setting)]), setting)
-        for setting in sorted(times, key=times.get)[-3:]
-    )
+    typical, longest = median(times.values()), max(times.values())
+    for setting, time in times.items():
+        if time > 1.5 * typical:
+            times[setting] = min(time, seconds(setting), seconds(setting))
+    worst = max(times, key=times.get)
     at = [f"{s.description} = {s.options[i][0]}" for s, i in zip(sliders, worst)]
-    return [len(times), median(times.values()), slowest, ", ".join(at)]
+    return [len(times), median(times.values()), times[worst], longest, ", ".join(at)]
 
 
 def rows(paths=()):
@@ -82,10 +86,12 @@ def rows(paths=()):
 
 
 def main(paths):
-    print("| Figure | Settings | Median (s) | Slowest (s) | Slowest at |")
-    print("|---|--:|--:|--:|---|")
+    print(
+        "| Figure | Settings | Median (s) | Slowest (s) | Longest try (s) | Slowest at |"
+    )
+    print("|---|--:|--:|--:|--:|---|")
     for row in rows(paths):
-        times = f"{row.typical:.2f} | {row.slowest:.2f}"
+        times = f"{row.typical:.2f} | {row.slowest:.2f} | {row.longest:.2f}"
         print(f"| {row.figure} | {row.settings} | {times} | {row.at} |")
 
 

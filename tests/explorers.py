@@ -5,6 +5,7 @@ conftest.py has nbval do this after the last cell. That is when a reader who cho
 drawing function needs.
 """
 
+import gc
 import warnings
 from itertools import product
 
@@ -34,11 +35,15 @@ def exercise(explorer):
             move(slider, index)
 
 
-def exercise_all(results, expected):
-    """Exercise the explorers among a kernel's results, which must number so many."""
-    explorers = [result for result in results if isinstance(result, Explorer)]
-    assert len(explorers) == expected
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        for explorer in explorers:
-            exercise(explorer)
+def exercise_strictly(explorer):
+    with warnings.catch_warnings(action="error"):
+        exercise(explorer)
+
+
+def exercise_all(shown):
+    """Exercise every explorer in this process, which has shown so many."""
+    # nbval keeps no history of results, but an explorer's widgets keep it alive.
+    explorers = [item for item in gc.get_objects() if issubclass(type(item), Explorer)]
+    assert len(explorers) >= shown, f"found {len(explorers)} of {shown} explorers"
+    for explorer in explorers:
+        exercise_strictly(explorer)

@@ -50,12 +50,13 @@ def test_contents_bookmarks_and_page_numbers_agree(book, texts):
         number = book.page_labels[book.get_destination_page_number(marks[title])]
         assert title in texts[number] and f"{title}{number}" in texts["iii"]
     for number in filter(str.isdigit, texts):
-        assert texts[number].endswith(number)
+        assert re.match(rf"(2.Samplingandaliasing|Preface)?{number}", texts[number])
 
 
 def test_it_has_solutions_and_set_maths_but_no_plotting_code_or_menus(texts):
     text = "".join(texts.values())
-    assert "Bothappearat0.1cyclesperpixel" in text  # the first solution
+    first_solution = text.index("Bothappearat0.1cyclesperpixel")
+    assert text.index("Exercise2.5(") < first_solution
     assert "(2.1)" in text and "defapparent_motion" in text
     for unwanted in ["\\pi", "\\(", "viz.explore", "Skiptomain", "Downloadthispage"]:
         assert unwanted not in text

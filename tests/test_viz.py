@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 import pytest
-from explorers import exercise_all
+from explorers import exercise_strictly
 
 from srlib import viz
 
@@ -66,4 +66,4 @@ def test_the_check_of_the_book_s_explorers_notices_faults(fault, error, message)
     explorer = viz.explore(faulty, level=[0, 1, 2], label=[0, 1, 2])
     offset = 0.5 * (fault == "depends on a later cell")
     with pytest.raises(error, match=message):
-        exercise_all([explorer], 1)
+        exercise_strictly(explorer)

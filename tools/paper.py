@@ -1,6 +1,7 @@
 """Turn a page of the built site into a plain document for paper."""
 
 import posixpath
+import re
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
@@ -29,25 +30,9 @@ def read(site: Path, name: str, part: str) -> Chapter:
     [article] = soup.select("article.bd-article")
     for element in article.select(LEFT_OUT):
         element.decompose()
-    for slider in article.select(".srlib-slider"):
-        slider.replace_with(BeautifulSoup(stills(slider), "html.parser"))
-    for caption in article.select(".cell + .figure-caption"):
-        for output in caption.find_previous_siblings(limit=1)[0].select(".cell_output"):
-            figure = soup.new_tag("figure")
-            caption.wrap(figure).insert(0, output.extract())
-            # These may go over the page, so that a tall figure leaves less of a gap.
-            for row in figure.select(".range"):
-                figure.insert_after(row.extract())
-                for line in row.select("p"):
-                    line.insert(0, caption.select("strong")[0].text.rstrip("."))
-    for cell in article.select(".cell:not(:has(pre, img, p, table))"):
-        cell.decompose()
-    for listing in article.select("pre"):
-        if listing.text.count("\n") > 14:
-            listing["class"] = "long"
-    for table in article.select("table"):
-        table.wrap(soup.new_tag("div", attrs={"class": "table"}))
-        del table["class"]
+    set_figures(soup, article)
+    gather_solutions(soup, article)
+    keep_together(soup, article)
     for image in article.select("img:not([src^='data:'])"):
         image["src"] = (file.parent / str(image["src"])).resolve().as_uri()
     for link in article.select("a[href]"):
@@ -65,6 +50,48 @@ def read(site: Path, name: str, part: str) -> Chapter:
     marks = [f'<a href="#{escape(str(e["id"]))}"></a>' for e in article.select("[id]")]
     body = f'<p class="part">{escape(part)}</p>{article}<nav>{"".join(marks)}</nav>'
     return Chapter(name, part, heading.text, sections, body)
+
+
+def set_figures(soup: BeautifulSoup, article: Tag) -> None:
+    """Put stills in place of sliders, and join each picture to its caption."""
+    for slider in article.select(".srlib-slider"):
+        slider.replace_with(BeautifulSoup(stills(slider), "html.parser"))
+    for caption in article.select(".cell + .figure-caption"):
+        cell = caption.find_previous_siblings()[0]
+        figure = caption.wrap(soup.new_tag("figure"))
+        for picture in cell.select(".cell_output > img, .cell_output > :has(img)"):
+            caption.insert_before(picture)
+        # These may go over the page, so that a tall figure leaves less of a gap.
+        for row in figure.select(".range"):
+            figure.insert_after(row.extract())
+            for line in row.select("p"):
+                line.insert(0, caption.select("strong")[0].text.rstrip("."))
+    for cell in article.select(".cell:not(:has(pre, img, p, table))"):
+        cell.decompose()
+
+
+def gather_solutions(soup: BeautifulSoup, article: Tag) -> None:
+    """Paper cannot fold a solution away, so they all go after the last exercise."""
+    if solutions := article.select(".solution"):
+        section = soup.new_tag("section", id="printed-solutions")
+        section.extend([soup.new_tag("h2", string="Solutions"), *solutions])
+        article.append(section)
+
+
+def keep_together(soup: BeautifulSoup, article: Tag) -> None:
+    """Mark what is long enough to be split, and tie punctuation to its formula."""
+    for listing in article.select("pre"):
+        listing["class"] = "long" if listing.text.count("\n") > 14 else ""
+    for table in article.select("table"):
+        size = "long" if len(table.select("tr")) > 9 or len(table.text) > 900 else ""
+        table.wrap(soup.new_tag("div", attrs={"class": f"table {size}"}))
+        del table["class"]
+    for formula in article.select("span.math"):
+        after = formula.next_sibling
+        if isinstance(after, str) and (tail := re.match(r"\S+", after)):
+            tied = formula.wrap(soup.new_tag("span", attrs={"class": "tied"}))
+            tied.append(tail[0])
+            after.replace_with(after[tail.end() :])
 
 
 def stills(slider: Tag) -> str:

@@ -29,10 +29,10 @@ ABOUT = """
 results were computed by running them.</p>
 <p>Where the text asks you to move a slider, you will find the figure at one setting,
 with smaller pictures of two others beneath it. An animation is shown by one of its
-frames. The solution to each exercise follows it directly, so cover it while you work.
-The code that loads libraries, sets up some experiments and draws the figures is left
-out. To run a chapter, use its notebook, which the web edition offers at the top of
-the page.</p>
+frames. The solutions to a chapter's exercises are gathered at its end.
+The folded cells, which draw the figures and set up some of the experiments, are left
+out. To read them or to run a chapter, use its notebook, which the web edition offers
+at the top of the page.</p>
 """
 # Whatever is still wider than the column is made smaller, so that nothing is cut off.
 SHRINK = """() => {
@@ -47,7 +47,7 @@ SHRINK = """() => {
             box.style.whiteSpace = 'pre-wrap';
         }
     }
-    document.querySelectorAll('.table, mjx-container').forEach(
+    document.querySelectorAll('mjx-container').forEach(
         box => box.style.overflow = 'visible');
 }"""
 
@@ -134,14 +134,17 @@ def connect(book: PdfWriter, places: Places, offset: int) -> None:
 def bookmark(
     book: PdfWriter, chapters: list[paper.Chapter], places: Places, offset: int
 ) -> None:
-    outline: Any = book.add_outline_item  # its decorator hides its signature
-
     def add(title: str, target: str, parent: Any, is_open: bool = False) -> Any:
         page, top = places[target]
-        view = Fit.xyz(top=top)
-        return outline(title, offset + page, parent, fit=view, is_open=is_open)
+        return book.add_outline_item(
+            title=title,
+            page_number=offset + page,
+            parent=parent,
+            fit=Fit.xyz(top=top),
+            is_open=is_open,
+        )
 
-    outline("Contents", 2)
+    book.add_outline_item(title="Contents", page_number=2)
     parts: dict[str, Any] = {"": None}
     for chapter in chapters:
         if chapter.part not in parts:
@@ -159,7 +162,7 @@ def write(browser: Browser, site: Path, parts: Mapping[str, str], output: Path) 
     for chapter in chapters:
         start = len(pages)
         printed = sheets(browser, site, chapter.body, running(chapter.title, start + 1))
-        places[f"{chapter.name}#"] = (start, None)
+        places[f"{chapter.name}#"] = (start, float(printed.pages[0].mediabox.top))
         for key, place in printed.named_destinations.items():
             number = start + (printed.get_destination_page_number(place) or 0)
             places[f"{chapter.name}#{key.lstrip('/')}"] = (number, place.top)

@@ -7,7 +7,7 @@ notebook's page offers it for download, in the form that `plain` gives it.
 """
 
 import re
-from html import escape
+from base64 import b64encode
 from pathlib import Path
 from typing import Any
 
@@ -49,31 +49,35 @@ def drop_widget_state(app: Sphinx, env: BuildEnvironment) -> None:
         metadata.pop("js_files", None)
 
 
-def is_notebook(app: Sphinx, name: str) -> bool:
-    return str(app.env.doc2path(name)).endswith(".ipynb")
+def download(app: Sphinx, name: str) -> bytes:
+    """The notebook that a page offers, or nothing if its source is not a notebook."""
+    source = Path(app.env.doc2path(name))
+    if source.suffix != ".ipynb":
+        return b""
+    bibliography = Path(app.srcdir, app.config.bibtex_bibfiles[0])
+    return nbformat.writes(plain(nbformat.read(source, 4), bibliography)).encode()
 
 
 def offer_notebook(app: Sphinx, tree: nodes.document, name: str) -> None:
-    if is_notebook(app, name) and name != app.config.root_doc:
-        address = escape(f"{'../' * name.count('/')}_sources/{name}.ipynb")
+    if name != app.config.root_doc and (notebook := download(app, name)):
+        # In a book opened from disk, a browser would show a linked file, not save it.
+        address = f"data:application/x-ipynb+json;base64,{b64encode(notebook).decode()}"
         offer = (
-            f'<p class="notebook-download"><a href="{address}" download>Download this '
-            "page as a notebook</a> to run it wherever <code>srlib</code> is installed."
-            "</p>"
+            f'<p class="notebook-download"><a download="{Path(name).name}.ipynb" '
+            f'href="{address}">Download this page as a notebook</a> to run it wherever '
+            "<code>srlib</code> is installed.</p>"
         )
         title = next(tree.findall(nodes.title))
         place = title.parent.index(title) + 1
         title.parent.insert(place, nodes.raw("", offer, format="html"))
 
 
-def write_downloads(app: Sphinx, error: Exception | None) -> None:
-    """Replace the site's copies of the notebooks, which the theme's menu offers too."""
+def replace_sources(app: Sphinx, error: Exception | None) -> None:
+    """Make the theme's own download menu give the same notebooks."""
     for name in [] if error else app.env.found_docs:
         copy = Path(app.outdir, "_sources", f"{name}.ipynb")
-        if is_notebook(app, name) and copy.exists():
-            notebook = nbformat.read(app.env.doc2path(name), as_version=4)
-            bibliography = Path(app.srcdir, app.config.bibtex_bibfiles[0])
-            nbformat.write(plain(notebook, bibliography), copy)
+        if copy.exists() and (notebook := download(app, name)):
+            copy.write_bytes(notebook)
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
@@ -81,5 +85,5 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("env-get-updated", number_by_chapter, priority=900)
     app.connect("doctree-resolved", mark_captions)
     app.connect("doctree-resolved", offer_notebook)
-    app.connect("build-finished", write_downloads)
+    app.connect("build-finished", replace_sources)
     return {"parallel_read_safe": True}

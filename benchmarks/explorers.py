@@ -86,9 +86,7 @@ def rows(paths=()):
 
 
 def main(paths):
-    print(
-        "| Figure | Settings | Median (s) | Slowest (s) | Longest try (s) | Slowest at |"
-    )
+    print("| Figure | Settings | Median (s) | Slowest (s) | Longest try (s) | At |")
     print("|---|--:|--:|--:|--:|---|")
     for row in rows(paths):
         times = f"{row.typical:.2f} | {row.slowest:.2f} | {row.longest:.2f}"

@@ -9,6 +9,7 @@ from typing import Any
 
 import ipywidgets
 import matplotlib.pyplot as plt
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 _SHOW_CHOSEN = (
@@ -92,8 +93,11 @@ class Explorer:
     def _png(self, **changes: Any) -> bytes:
         settings = {name: slider.value for name, slider in self.sliders.items()}
         figure, png = self._draw(**settings | changes), io.BytesIO()
-        figure.savefig(png, format="png", pil_kwargs={"compress_level": 3})
         plt.close(figure)
+        if (dpi := plt.rcParams["savefig.dpi"]) != "figure":
+            figure.set_dpi(dpi)
+        # The same pixels as savefig gives, without its trial run through the figure.
+        FigureCanvasAgg(figure).print_png(png, pil_kwargs={"compress_level": 3})
         return png.getvalue()
 
 

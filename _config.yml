@@ -25,6 +25,7 @@ sphinx:
     - sphinx_proof
     - sphinx-mathjax-offline
   local_extensions:
+    assignments: book/_ext
     chapters: book/_ext
   config:
     autodoc_member_order: bysource

@@ -42,6 +42,8 @@ parts:
       - file: book/reference/methods
       - file: book/reference/robinson-milanfar
       - file: book/reference/benchmarks
+      - file: book/reference/assignments
+      - file: book/reference/grading
       - file: book/reference/api
       - file: book/reference/api-model
       - file: book/reference/api-motion

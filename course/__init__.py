@@ -1,0 +1,1 @@
+"""The book's assignments, and the commands that release and grade them."""

@@ -19,6 +19,7 @@ from srlib.model import Camera, Motion, Result
 from srlib.motion import register
 from srlib.pipeline import super_resolve
 from srlib.problem import Problem
+from srlib.report import write_report
 from srlib.resize import bicubic
 
 __version__ = "0.1.0"
@@ -44,4 +45,5 @@ __all__ = [
     "spatial",
     "super_resolve",
     "video",
+    "write_report",
 ]

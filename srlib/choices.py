@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from srlib._arrays import Array
+from srlib.fallback import neighbourly
 from srlib.model import Motion, optics
-from srlib.model.spectrum import Spectrum
-from srlib.motion import match_exposure, register
+from srlib.motion import register
+from srlib.problem import Problem
+from srlib.solvers import QuadraticSolver
 
-GOOD_LENS = 0.3  # width of its Gaussian blur, in frame pixels
+GOOD_LENS = 0.25  # width of its Gaussian blur, in frame pixels
 
 
 def choose_motion(
@@ -32,48 +34,52 @@ def choose_motion(
     return motion.relative_to(reference, values.shape[1:3])
 
 
-def even_exposure(
-    values: Array, good: Array, motion: Motion, reference: int
-) -> tuple[Array, Array]:
-    """The frames at the reference's exposure, and a weight for each.
-
-    Differences under 1% of the contrast are left alone, since the estimate itself can
-    be that far out. A darker frame is noisier once brightened, so it counts for less.
-    """
-    found = match_exposure(values, motion, reference=reference, mask=good)
-    seen = values[reference][good[reference]] if good[reference].any() else values[good]
-    level, contrast = seen.mean(dtype=float), seen.std(dtype=float)
-    gains, offsets = found.gains, found.offsets
-    change = np.hypot((gains - 1) * contrast, (gains - 1) * level + offsets)
-    if change.max() <= 0.01 * contrast:
-        return values, np.ones(len(values))
-    each = (slice(None), *[None] * (values.ndim - 1))
-    return (values - offsets[each]) / gains[each], np.sqrt(gains)
-
-
 @dataclass(frozen=True)
 class Blur:
     """How much blur to undo: ``psf`` and ``fill``, as a camera takes them."""
 
     psf: optics.Psf
     fill: float = 1.0
+    given: bool = True
 
 
-def choose_blur(spectra: list[Spectrum]) -> Blur:
-    """A cautious blur, from spectra that were fitted with no optics in the model.
+def choose_blur(problems: list[Problem]) -> Blur:
+    """A cautious blur, from parts of a burst posed with no optics in the model.
 
     Assuming too little blur leaves a picture slightly soft, but assuming too much
     makes it ring, and the frames cannot tell a soft lens from a soft scene. So the
-    optics get four fifths of the width that the spectra show, and at most that of a
-    good lens. Two kinds of frame have usually been sharpened by the camera already:
-    those crisper than any sensor could record, and those too soft to be aliased. For
-    them even the detector's box is left in the picture.
+    optics get the width that the spectra show, up to that of a good lens. That is no
+    wider than the detector's box, so undoing it by mistake does less harm than undoing
+    nothing.
+
+    Two kinds of frame have usually been sharpened by the camera already: those crisper
+    than any sensor could record, and soft ones whose noise has been smoothed too. For
+    them even the box is left in the picture.
     """
+    spectra = [problem.spectrum for problem in problems]
+    softness, exponent = np.median([(s.softness, s.exponent) for s in spectra], axis=0)
     # Print and other fine patterns have a flat spectrum with a steep end, which looks
     # like blur. The allowance was fitted on pictures that the benchmarks do not use.
-    variance = np.median(
-        [s.softness**2 - 0.04 * max(2.6 - s.exponent, 0) for s in spectra]
-    )
-    width = np.sqrt(max(variance, 0))
-    share = float(np.interp(variance, [-0.05, -0.025, 0.45**2, 0.52**2], [0, 1, 1, 0]))
-    return Blur(share * float(min(0.8 * width, GOOD_LENS)), max(share, 0.05))
+    variance = softness**2 + 0.04 * (exponent - 2.9)
+    share = np.interp(variance, [-0.095, -0.075], [0, 1])
+    if softness > 0.45:
+        smoothed = np.median([_noise_correlation(problem) for problem in problems])
+        share -= np.interp(softness, [0.45, 0.52], [0, 1]) * np.interp(
+            smoothed, [0.04, 0.1], [0, 1]
+        )
+    width = min(np.sqrt(max(variance, 0)), GOOD_LENS)
+    return Blur(float(max(share, 0) * width), float(max(share, 0.05)), False)
+
+
+def _noise_correlation(problem: Problem) -> float:
+    """How alike neighbouring pixels' residuals are, at a typical place."""
+    trust = problem.camera.motion.reliability
+    if trust is not None and trust[trust.any(axis=(1, 2))].mean() < 0.9:
+        return 0.0  # the residual would show the motion's errors, and not the noise
+    solver = QuadraticSolver(problem.camera, problem.stiffness)
+    left = problem.residual(solver.solve(problem.frames, problem.start, steps=4))
+    floor = (
+        0.01 * problem.spectrum.contrast
+    ) ** 2  # nearly perfect frames do not count
+    power = np.mean(left**2, axis=0) + floor + 1e-30
+    return float(np.median(neighbourly(left).mean(axis=0) / power))

@@ -5,18 +5,19 @@ from collections.abc import Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import zip_longest
 
 import numpy as np
-from scipy import ndimage
 
-from srlib._arrays import TILE, Array
-from srlib.choices import Blur, choose_blur, even_exposure
+from srlib._arrays import TILE, Array, Shape
+from srlib.choices import Blur, choose_blur
+from srlib.fallback import doubt, fall_back
+from srlib.lighting import even_exposure, even_shading
 from srlib.methods import METHODS, Method
 from srlib.model import Motion, Result
-from srlib.model.overlap import cut
-from srlib.outliers import exclude_outliers, restore_texture
+from srlib.model.overlap import busiest, cut, inpaint
+from srlib.motion.registration import originals
+from srlib.outliers import exclude_outliers, spikes
 from srlib.problem import Problem
 from srlib.tiles import Tile, cover
 
@@ -25,6 +26,7 @@ Advance = Callable[[float], object]
 # Brightness and two colour differences, orthonormal so that white noise stays white.
 # Most detail is in the first, so the other two can be smoothed much harder.
 OPPONENT = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]])
+GREY = OPPONENT[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +42,7 @@ class Job:
     reference: int
     robust: bool
     noise: float | None = None
+    weights: Array | None = None  # one a frame, once the job is screened
 
     def run(self, executor: Executor | None, advance: Advance) -> Result:
         """Reconstruct, and tell ``advance`` of each share of the work that is done."""
@@ -56,16 +59,61 @@ class Job:
         with nullcontext(executor) if executor else threads as pool:
             for first in range(0, len(tiles), batch):  # so that few are in memory
                 some = tiles[first : first + batch]
-                futures = [pool.submit(Job.solve, job._part(tile)) for tile in some]
+                futures = [
+                    pool.submit(Job.solve, job.part(tile.origin, tile.shape))
+                    for tile in some
+                ]
                 for tile, future in zip(some, futures):
                     result = future.result()
                     tile.paste(result.image, image, self.factor)
                     noises.append(result.noise)
                     histories.append(result.history)
                     advance(1 / len(tiles))
-        return Result(
-            image, self.motion, float(np.median(noises)), _rms(histories), blur.psf
+        noise = float(np.median(noises))
+        return Result(image, self.motion, noise, _rms(histories), blur.psf, blur.fill)
+
+    def screened(self) -> "Job":
+        """The job with its exposures matched, and no weight on what would spoil it."""
+        if self.weights is not None:
+            return self
+        good, motion, reference = self.good, self.motion, self.reference
+        values, weights = even_exposure(self.values, good, motion, reference)
+        if self.robust and len(values) > 1:
+            good = good & ~spikes(values, good, motion)
+            values = even_shading(values, good, motion, reference)
+            if motion.reliability is None or motion.reliability[0].size == 1:
+                motion = exclude_outliers(values, good, motion, self.factor, reference)
+        weights[self.repeats()] = 0
+        return replace(self, values=values, good=good, motion=motion, weights=weights)
+
+    def repeats(self) -> Array:
+        """Which frames are exact copies of another, in the same place.
+
+        Video often repeats a frame. The copy holds nothing new, and would make its
+        noise look like scene.
+        """
+        first, shifts = (
+            originals(self.values, self.good, self.reference),
+            self.motion.shifts,
         )
+        same = abs(shifts - shifts[first]).max(axis=1) < 0.01
+        return same & (first != np.arange(len(first)))
+
+    def problem(self, colour: Array = GREY, blur: Blur | None = None) -> "Plane":
+        """One mixture of the channels, posed for a method."""
+        frames, unit = mix_channels(self.values, self.good, colour)
+        each = np.ones(len(frames)) if self.weights is None else self.weights
+        blur = blur or Blur(0)
+        problem = Problem(
+            frames,
+            self.factor,
+            self.motion,
+            weights=self.good * each[:, None, None].astype(np.float32),
+            psf=blur.psf,
+            fill=blur.fill,
+            noise=self.noise and self.noise / unit,
+        )
+        return Plane(problem, unit)
 
     def solve(self, advance: Advance = abs) -> Result:
         """Reconstruct in one piece."""
@@ -75,113 +123,85 @@ class Job:
                 *self.values.shape[3:],
             )
             return Result(np.zeros(shape), self.motion, 0.0, np.zeros(0))
-        good, motion = self.good, self.motion
-        values, weights = even_exposure(self.values, good, motion, self.reference)
-        if self.robust and len(values) > 1:
-            motion = exclude_outliers(values, good, motion, self.factor, self.reference)
-        weights[repeats(self.values, good, motion)] = 0
-        weights = good * weights[:, None, None].astype(np.float32)
-        default = self.method is METHODS["auto"]
-        colours = np.eye(1) if values.ndim == 3 else OPPONENT if default else np.eye(3)
-        blur, results, units = self.blur, [], []
+        job, default = self.screened(), self.method is METHODS["auto"]
+        grey = self.values.ndim == 3
+        colours = np.eye(1) if grey else OPPONENT if default else np.eye(3)
+        blur = self.blur or choose_blur([job.problem().problem])
+        results, units = [], []
         for colour in colours:
-            frames, unit = mix_channels(values, good, colour)
-            pose = partial(Problem, frames, self.factor, motion, weights=weights)
-            blur = blur or choose_blur([pose().spectrum])
-            noise = self.noise and self.noise / unit
-            problem = pose(psf=blur.psf, fill=blur.fill, noise=noise)
-            left = 1 / len(colours)
+            plane = job.problem(colour, blur)
+            left, last = 1 / len(colours), np.zeros(0)
 
             def step(x: Array) -> None:
-                nonlocal left  # of a number of steps that only the method knows
+                nonlocal left, last  # of a number of steps that only the method knows
                 advance(left / 8)
-                left -= left / 8
+                left, last = left - left / 8, x
 
+            problem, guarded = plane.problem, self.robust and default
+            noise = problem.noise if guarded else None
+            if guarded and self.noise is None:
+                problem.noise = doubt(problem, self.reference, blind=not blur.given)
             result = self.method(problem, callback=step)
-            if motion is not self.motion:
-                image = restore_texture(problem, result.image, self.reference)
-                result = replace(result, image=image)
+            if noise is not None:
+                image = fall_back(
+                    plane.problem, last, self.reference, blind=not blur.given
+                )
+                result = replace(result, image=image, noise=noise)
             results.append(result)
-            units.append(unit)
+            units.append(plane.unit)
             advance(left)
         planes = np.stack([result.image for result in results], axis=-1) * units
         return Result(
-            image=planes @ colours if values.ndim == 4 else planes[..., 0],
+            image=planes[..., 0] if grey else planes @ colours,
             motion=results[0].motion,
             noise=float(_rms([[unit * r.noise] for unit, r in zip(units, results)])[0]),
             history=_rms([unit * r.history for unit, r in zip(units, results)]),
-            psf=blur.psf if blur else None,
+            psf=blur.psf,
+            fill=blur.fill,
         )
 
-    def scatter(self, result: Result, trials: int = 8, share: float = 0.4) -> Array:
-        """How far ``result`` would move from capture to capture, pixel by pixel.
-
-        Each trial adds fresh noise to the frames, and fresh errors to the shifts. It
-        adds only a ``share`` of each, so that the method still works as it did.
-        """
-        rng, total = np.random.default_rng(0), np.zeros(result.image.shape)
-        motion, errors = result.motion, result.motion.shift_errors
-        robust = self.robust and motion is self.motion and motion.model != "dense"
-        copies = repeats(self.values, self.good, motion)
-        for _ in range(trials):
-            noise = rng.standard_normal(self.values.shape, np.float32)
-            if errors is not None and motion.model == "translation":
-                slips = share * rng.normal(
-                    0, np.where(np.isfinite(errors), errors, 0).clip(max=1)
-                )
-                motion = replace(motion, shifts=result.motion.shifts + slips)
-            trial = replace(
-                self,
-                values=self.values + share * result.noise * noise,
-                good=self.good & ~copies[:, None, None],
-                motion=motion,
-                robust=robust,
-            )
-            total += (trial.run(None, abs).image - result.image) ** 2
-        # Neighbours pool their few trials.
-        return np.sqrt(ndimage.gaussian_filter(total, 1, axes=(0, 1)) / trials) / share
-
-    def _part(self, tile: Tile) -> "Job":
-        """The job for one tile: from each frame, the patch that looks at it."""
-        corners = self.motion.corners(tile.origin, tile.shape, self.good.shape[1:])
-        motion = self.motion.cropped(corners, tile.origin, tile.shape)
+    def part(self, origin: Array, shape: Shape) -> "Job":
+        """The job for a rectangle: from each frame, the patch that looks at it."""
+        corners = self.motion.corners(origin, shape, self.good.shape[1:])
+        motion = self.motion.cropped(corners, origin, shape)
         if self.motion.reliability is not None:
             trust = np.broadcast_to(self.motion.reliability, self.good.shape)
-            motion = replace(motion, reliability=cut(trust, corners, tile.shape))
-        values, good = (cut(a, corners, tile.shape) for a in (self.values, self.good))
+            motion = replace(motion, reliability=cut(trust, corners, shape))
+        values, good = (cut(a, corners, shape) for a in (self.values, self.good))
         return replace(self, values=values, good=good, motion=motion)
 
+    def busiest(self, side: int) -> tuple[Array, "Job"]:
+        """Corner and job of the most detailed patch, at most ``side`` square."""
+        shape = tuple(min(size, side) for size in self.good.shape[1:])
+        k = (
+            self.reference
+            if self.good[self.reference].any()
+            else self.good.any(axis=(1, 2)).argmax()
+        )
+        frame, _ = mix_channels(self.values[k][None], self.good[k][None], GREY)
+        trust = self.motion.reliability
+        trust = np.ones(1) if trust is None else trust.mean(axis=0) ** 4
+        origin = busiest(inpaint(frame, self.good[k][None])[0], shape, trust)
+        return origin, self.part(origin, shape)
+
     def _choose_blur(self, tiles: list[Tile]) -> Blur:
-        spectra = []
-        for tile in tiles[:: len(tiles) // 5 + 1]:
-            part = self._part(tile)
-            if part.good.any():
-                frames, _ = mix_channels(part.values, part.good, np.ones(3))
-                spectra.append(
-                    Problem(
-                        frames, self.factor, part.motion, weights=part.good
-                    ).spectrum
-                )
-        return choose_blur(spectra) if spectra else Blur(0)
+        parts = (self.part(t.origin, t.shape) for t in tiles[:: len(tiles) // 5 + 1])
+        middles = (part.busiest(160) for part in parts if part.good.any())
+        problems = [part.problem().problem for _, part in middles]
+        return choose_blur(problems) if problems else Blur(0)
 
 
-def repeats(values: Array, good: Array, motion: Motion) -> Array:
-    """Which frames are exact copies of an earlier one.
+@dataclass(frozen=True, eq=False)
+class Plane:
+    """A problem at about unit contrast, and what one of its units is in the frames'."""
 
-    Video often repeats a frame. The copy holds nothing new, and would make its noise
-    look like scene.
-    """
-    copies, shifts = np.zeros(len(values), bool), motion.shifts
-    for k in range(len(values)):
-        for j in np.flatnonzero(abs(shifts[:k] - shifts[k]).max(axis=1) < 0.01):
-            if not copies[j] and np.array_equal(good[j], good[k]):
-                copies[k] |= np.array_equal(values[j][good[j]], values[k][good[k]])
-    return copies
+    problem: Problem
+    unit: float
 
 
 def mix_channels(values: Array, good: Array, colour: Array) -> tuple[Array, float]:
     """One mixture of the channels, scaled to about unit contrast, and that scale."""
-    mixed = np.zeros(good.shape)
+    mixed, colour = np.zeros(good.shape), colour if values.ndim == 4 else np.ones(1)
     channels = np.moveaxis(values.reshape(*good.shape, -1), -1, 0)
     for channel, share in zip(channels, colour):
         mixed += share * np.where(good, channel, 0)

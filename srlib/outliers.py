@@ -8,8 +8,8 @@ from scipy import ndimage
 from srlib._arrays import Array
 from srlib.model import Motion
 from srlib.motion import local
+from srlib.motion.pyramid import lone_spikes
 from srlib.problem import Problem
-from srlib.resize import bicubic
 from srlib.solvers import QuadraticSolver
 
 
@@ -23,9 +23,7 @@ def exclude_outliers(
     and is the very thing that must be kept. If much of the picture fails both, the
     scene is not rigid, and dense motion takes over provided that it explains more.
     """
-    grey = values.mean(axis=-1) if values.ndim == 4 else values
-    grey = np.where(good, grey - grey[good].mean(), np.nan)
-    grey = (grey / (np.nanstd(grey) or 1)).astype(np.float32)
+    grey = _grey(values, good)
     if not _disagree(grey, motion, reference):
         return motion
     trouble = _unexplained(Problem(grey, min(factor, 3), motion), reference)
@@ -43,18 +41,40 @@ def exclude_outliers(
     return replace(motion, reliability=trust)
 
 
-def restore_texture(problem: Problem, image: Array, reference: int) -> Array:
-    """Where the reference is nearly alone, give back detail above its noise.
+def spikes(values: Array, good: Array, motion: Motion) -> Array:
+    """Hot pixels and cosmic rays: lone spikes where most frames see nothing like them.
 
-    The prior was fitted to the whole scene, and may be too smooth for an object that
-    crosses it. With no other frame to appeal to, the reference has the last word.
+    A star smaller than a pixel is a lone spike too, but it follows the scene.
     """
-    camera = problem.camera
-    seen = camera.predict(camera.adjoint(camera.weights))[reference]
-    alone = np.clip(2 - 5 * seen / seen.max(), 0, 1)
-    left = problem.residual(camera.extend(image))[reference]
-    power = ndimage.gaussian_filter(left**2, 1.5).clip(problem.noise**2)
-    return image + bicubic(alone * (1 - problem.noise**2 / power) * left, camera.factor)
+    found, (n, h, w) = np.zeros(good.shape, bool), good.shape
+    if n < 3:
+        return found
+    grey, around = _grey(values, good), np.indices((3, 3)).reshape(2, 9, 1) - 1
+    for k, frame in enumerate(grey):
+        y, x = lone_spikes(frame, 0.2, ratio=2.5)
+        if not len(y):
+            continue
+        rows, columns = (y + around[0]).clip(0, h - 1), (x + around[1]).clip(0, w - 1)
+        level = np.ma.median(np.ma.masked_invalid(frame[rows, columns]), axis=0).data
+        there = motion.positions(k, (h, w))[:, y, x]
+        others = np.delete(np.arange(n), k)[:: n // 12 + 1]
+        places = np.rint(motion.seen(there, (h, w))[others]).astype(int)
+        near = grey[
+            others[:, None, None],
+            (places[:, :1] + around[0]).clip(0, h - 1),
+            (places[:, 1:] + around[1]).clip(0, w - 1),
+        ]
+        echo = np.nan_to_num((near - level) / (frame[y, x] - level)).max(axis=1)
+        inside = ((places >= 0) & (places < [[h], [w]])).all(axis=1)
+        found[k, y, x] = np.sum(inside & (echo < 0.15), axis=0) > len(others) / 3
+    return found
+
+
+def _grey(values: Array, good: Array) -> Array:
+    """Brightness at unit contrast, with NaN for bad pixels."""
+    grey = values.mean(axis=-1) if values.ndim == 4 else values
+    grey = np.where(good, grey - grey[good].mean(), np.nan)
+    return (grey / (np.nanstd(grey) or 1)).astype(np.float32)
 
 
 def _disagree(grey: Array, motion: Motion, reference: int) -> bool:

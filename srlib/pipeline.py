@@ -1,17 +1,19 @@
 """From frames to a picture, with every choice taken from the data."""
 
+import warnings
 from concurrent.futures import Executor
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 from srlib._arrays import as_burst, check_memory, check_reference, check_size
 from srlib.choices import Blur, choose_motion
+from srlib.diagnostics import Diagnostics
 from srlib.job import Job
 from srlib.methods import METHODS, Method
 from srlib.model import Motion, Result, optics
+from srlib.trials import prefer_translation, weigh_frames
 
 
 def super_resolve(
@@ -44,7 +46,7 @@ def super_resolve(
     psf : float or array, optional
         Blur of the optics alone: a Gaussian's standard deviation in frame pixels, or
         an odd-sized kernel on the output grid. By default it is estimated, with
-        caution: at most 0.3, and none for frames too soft to be aliased.
+        caution: at most 0.25, and none for frames that the camera has processed.
     motion : str or Motion
         A model for :func:`register`, or motion that is already known. ``"auto"``
         takes the simplest model that fits, and leaves out whatever moves differently.
@@ -65,7 +67,13 @@ def super_resolve(
     -------
     Result
         Its image has shape ``(h * factor, w * factor)``, then 3 if in colour. It is in
-        the frames' units and is not clipped.
+        the frames' units and is not clipped. Its ``verdict``, ``uncertainty`` and
+        ``diagnostics`` say how far to trust it.
+
+    Warns
+    -----
+    UserWarning
+        If frames are dropped, or if the default method finds no detail to recover.
 
     Examples
     --------
@@ -92,7 +100,7 @@ def super_resolve(
     # The matrix products here are small: extra BLAS threads only get in the way.
     with bar, threadpool_limits(1, "blas"):
         job = Job(
-            values=values.copy(),  # the uncertainty may be asked for much later
+            values=values.copy(),  # the checks may be asked for much later
             good=good,
             factor=factor,
             method=method if callable(method) else METHODS[method],
@@ -102,8 +110,12 @@ def super_resolve(
             noise=noise,
             robust=isinstance(motion, str) and motion == "auto",
         )
+        job = weigh_frames(prefer_translation(job)) if job.robust else job
         bar.set_description_str("reconstructing", refresh=False)
         bar.update(200)
         result = job.run(executor, lambda share: bar.update(799 * share))
+        checks = Diagnostics(job, result)
+        if method == "auto" and factor > 1 and checks.verdict.factor == 1:
+            warnings.warn(str(checks.verdict), stacklevel=2)
         bar.update(bar.total - bar.n)
-    return replace(result, scatter=partial(job.scatter, result))
+    return replace(result, diagnostics=checks)

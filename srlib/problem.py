@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from srlib._arrays import Array
 from srlib.model import Aliases, Camera, Motion, Result, optics
-from srlib.model.overlap import Overlap, cut, find_overlap, inpaint
+from srlib.model.overlap import Overlap, busiest, cut, find_overlap, inpaint
 from srlib.model.spectrum import Spectrum, fit_spectrum, taper
 from srlib.solvers import History, QuadraticSolver
 
@@ -217,13 +217,8 @@ class Problem:
         """
         camera, rng = self.camera, np.random.default_rng(0)
         shape = tuple(min(size, PROBE) for size in camera.shape)
-        spare = np.subtract(camera.shape, shape)
-        # Errors of the model show where there is detail, so look at the busiest patch.
-        busy = abs(ndimage.laplace(self.frames[self._best]))
-        busy = ndimage.uniform_filter(busy, shape, mode="constant")
-        origin = np.subtract(
-            np.unravel_index(busy.argmax(), busy.shape), np.array(shape) // 2
-        ).clip(0, spare)
+        # Errors of the model show where there is detail.
+        origin = busiest(self.frames[self._best], shape)
         corners = camera.motion.corners(origin, shape, camera.shape)
         frames, weights = (
             cut(a, corners, shape) for a in (self.frames, camera.weights)

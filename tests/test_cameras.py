@@ -16,6 +16,7 @@ from srlib.cameras.bayer import PATTERNS
 from srlib.cameras.jpeg import interval_slopes
 from srlib.solvers import QuadraticSolver
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*cannot help")  # the baselines
 SCENE = datasets.photograph("coffee", 224, colour=True).reshape(112, 2, 112, 2, 3)
 SCENE = SCENE.mean(axis=(1, 3))
 GREY, SHIFTS = SCENE.mean(axis=-1), simulate.random_shifts(10, rng=0)

@@ -14,6 +14,8 @@ import srlib
 from srlib import Motion, bicubic, datasets, metrics, simulate, super_resolve
 from srlib.tiles import cover
 
+NO_HELP = pytest.mark.filterwarnings("ignore:.*cannot help")
+
 
 @pytest.fixture(scope="module")
 def shot():
@@ -31,7 +33,7 @@ def gain(shot, image, factor=2, part=np.s_[:]):
 def test_defaults_beat_bicubic_right_up_to_the_edge(shot):
     before = shot.frames.copy()
     result = super_resolve(shot.frames)
-    assert 0 < result.psf <= 0.3
+    assert 0 < result.psf <= 0.25
     assert_array_equal(shot.frames, before)
     assert gain(shot, result.image) > 4
     for edge in (np.s_[:3], np.s_[-3:], np.s_[:, :3], np.s_[:, -3:]):
@@ -117,6 +119,7 @@ def test_known_affine_motion_is_used():
     assert gain(shot, super_resolve(shot.frames, motion=motion).image) > 5
 
 
+@NO_HELP
 def test_repeated_frames_count_once(shot):
     once, thrice = (super_resolve(shot.frames[[0] * n]) for n in (1, 3))
     assert_allclose(thrice.image, once.image, atol=0.01)
@@ -161,6 +164,7 @@ def test_bad_input_names_its_cause(shot, options, cause):
 @pytest.mark.parametrize(
     ("name", "psf"), [("grass", 0), ("gravel", 0.15), ("coffee", 0.5), ("rocket", 0.9)]
 )
+@NO_HELP
 def test_an_unknown_blur_is_never_overdone(name, psf):
     shot = simulate.burst(
         datasets.photograph(name, 150), 3, 12, psf=psf, noise=2, rng=0
@@ -170,6 +174,7 @@ def test_an_unknown_blur_is_never_overdone(name, psf):
     assert gain(shot, result.image, 3) > 0
 
 
+@NO_HELP
 def test_a_larger_given_noise_gives_a_smoother_picture(shot):
     low, high = (super_resolve(shot.frames, noise=noise) for noise in (2, 20))
     assert high.noise == pytest.approx(20)
@@ -200,10 +205,9 @@ def test_a_moving_object_leaves_no_ghost(back, front):
     path[44:98, 24:106] = True
     image = super_resolve(shot.frames).image
     assert gain(shot, image, part=path) > 0 and gain(shot, image, part=~path) > 3
-    assert (
-        gain(shot, super_resolve(shot.frames, motion="translation").image, part=path)
-        < 0
-    )
+    with pytest.warns(UserWarning, match="cannot help"):
+        ghosted = super_resolve(shot.frames, motion="translation").image
+    assert gain(shot, ghosted, part=path) < 0
 
 
 def test_something_just_entering_the_view_is_left_out(shot):
@@ -218,20 +222,11 @@ def test_strong_aliasing_is_not_mistaken_for_motion():
     assert trust is None or trust.mean() > 0.99
 
 
+@NO_HELP
 def test_detail_that_the_spectral_fit_cannot_see_is_kept():
     y, x = np.indices((120, 120))
     shot = simulate.burst(x + 50 * np.sin(y / 40), 2, 8, noise=2, rng=0)
     assert gain(shot, super_resolve(shot.frames, motion=shot.motion).image) > 6
-
-
-def test_uncertainty_matches_repeated_captures():
-    clean = simulate.burst(
-        datasets.photograph("coffee", 96), 2, 8, psf=0.3, rng=0
-    ).frames
-    noisy = clean + np.random.default_rng(1).normal(0, 3, (16, *clean.shape))
-    results = [super_resolve(frames, psf=0.3) for frames in noisy]
-    spread = np.std([result.image for result in results], axis=0, ddof=1)
-    assert np.median(results[0].uncertainty / spread) == pytest.approx(1, abs=0.25)
 
 
 @given(h=st.integers(8, 400), w=st.integers(8, 400), factor=st.integers(1, 3))

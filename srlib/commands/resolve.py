@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import srlib
-from srlib import io
+from srlib import io, report
 from srlib._arrays import check_count, check_reference
 from srlib.commands import camera, options
 from srlib.io.reading import describe
@@ -29,8 +29,11 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     add = parser.add_argument
     add("input", nargs="+", metavar="INPUT", help="folder, files, glob, stack or video")
     add("-o", "--output", required=True, help="a .png, .tif, .fits or .npy file")
+    add(
+        "--report", metavar="FILE.html", help="also save a page of checks on the result"
+    )
     add("--float", action="store_true", help="save floats, unrounded and unclipped")
-    add("--force", action="store_true", help="replace OUTPUT if it exists")
+    add("--force", action="store_true", help="replace files that exist")
     add("--quiet", action="store_true", help="print only warnings and errors")
 
     add = parser.add_argument_group("reconstruction").add_argument
@@ -68,23 +71,23 @@ def run(args: argparse.Namespace) -> None:
     masters = [m for m in camera.masters(args).values() if isinstance(m, io.Sources)]
     inputs = [path for each in (sources, *masters) for path in each.files]
     io.check_output(output, inputs=inputs, force=args.force)
+    page = None if args.report is None else Path(args.report).expanduser()
+    if page:
+        report.check_report(page, inputs=inputs, force=args.force)
     args.alpha = "data" if args.bayer else args.alpha  # a fourth packed plane
     reading = ("frames", "crop", "axis", "variable", "alpha", "factor")
     frames = io.load(sources, **{name: getattr(args, name) for name in reading})
     if frames.doubt and args.axis is None:
         raise ValueError(frames.doubt)
-    if len(frames.names) == 1:
-        warnings.warn(
-            f"{frames.names[0]} is the only frame, so no new detail can be recovered",
-            stacklevel=1,
-        )
+    if page and (frames.sensor or args.bayer):
+        raise ValueError("--report does not apply to raw files or Bayer frames")
     check_reference(args.reference, len(frames.names))
     side = min(frames.values.shape[1:3])
     if args.psf is not None and args.psf > side / 4:
         raise ValueError(
             f"--psf {args.psf:g} is too wide for frames only {side} pixels across"
         )
-    result = _resolve(frames, args, describe(sources))
+    result, doubts = _resolve(frames, args, describe(sources))
     picture, like = camera.finish(result.image, frames, args)
     saved = io.write_picture(
         output,
@@ -94,11 +97,23 @@ def run(args: argparse.Namespace) -> None:
         unit=frames.unit,
         force=args.force,
     )
+    if page:
+        srlib.write_report(
+            page,
+            result,
+            names=[Path(name).name for name in frames.names],
+            command=args.line,
+            doubts=doubts,
+            gamma=args.gamma or 1.0,
+            force=args.force,
+        )
     if not args.quiet:
         print(_summary(sources, frames, result, args))
         h, w = result.image.shape[:2]
         seconds = time.perf_counter() - start
         print(f"wrote      {output}: {w}x{h}, {saved.dtype}, in {seconds:.1f} s")
+        if page:
+            print(f"report     {page}")
         if saved.clipped:
             print(
                 f"clipped    {100 * saved.clipped:.2g}% of the values to fit "
@@ -106,7 +121,9 @@ def run(args: argparse.Namespace) -> None:
             )
 
 
-def _resolve(frames: io.Frames, args: argparse.Namespace, where: str) -> srlib.Result:
+def _resolve(
+    frames: io.Frames, args: argparse.Namespace, where: str
+) -> tuple[srlib.Result, list[str]]:
     """Call the library, and put file names to the frames that it speaks of."""
     try:
         with warnings.catch_warnings(record=True) as caught:
@@ -121,10 +138,10 @@ def _resolve(frames: io.Frames, args: argparse.Namespace, where: str) -> srlib.R
             )
     except ValueError as error:
         raise ValueError(f"{where}: {_named(str(error), frames.names)}") from error
-    for warning in caught:
-        message = _named(str(warning.message), frames.names)
+    doubts = [_named(str(warning.message), frames.names) for warning in caught]
+    for message, warning in zip(doubts, caught):
         warnings.warn(message, warning.category, stacklevel=1)
-    return result
+    return result, list(dict.fromkeys(doubts))
 
 
 def _named(message: str, names: list[str]) -> str:
@@ -165,9 +182,16 @@ def _summary(
             rows.append(("skipped", f"{listed}{more} ({why})"))
     rows += [
         ("reference", frames.names[args.reference]),
-        ("motion", f"shifts of up to {largest:.2f} frame pixels"),
+        (
+            "motion",
+            f"{result.motion.model}, with shifts of up to {largest:.2f} frame pixels",
+        ),
         ("noise", f"{result.noise:.3g} {unit}"),
     ]
+    if result.psf is not None:
+        rows.append(("blur", f"{result.psf:.2g} frame pixels"))
+    if result.verdict:
+        rows += zip(("verdict", "", ""), result.verdict.findings.values())
     return "\n".join(f"{label:<11}{text}" for label, text in rows)
 
 

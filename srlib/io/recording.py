@@ -1,7 +1,6 @@
 """Saving a video one frame at a time, all or not at all."""
 
 import os
-import secrets
 from collections.abc import Iterable
 from fractions import Fraction
 from itertools import chain
@@ -12,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from srlib.io.pages import MARK, need
-from srlib.io.writing import _cast, check_place
+from srlib.io.writing import _cast, check_place, whole_or_nothing
 
 _CONTAINERS = {".mkv": "matroska", ".avi": "avi", ".mp4": "mp4", ".mov": "mov"}
 # By bytes a value and number of axes: the layout of an array, and of its lossless copy.
@@ -63,24 +62,14 @@ def write_video(
     if not 1e-3 <= rate < np.inf:
         raise ValueError(f"rate must be a number of frames a second, not {rate}")
     check_video_output(path, force=force)
-    av, target = need("av", "video", path), path.resolve()
-    draft = target.with_name(f".srlib-{secrets.token_hex(8)}")
-    try:
-        with (
-            draft.open("wb") as raw,
-            av.open(raw, "w", format=_CONTAINERS[path.suffix.lower()]) as file,
-        ):
-            file.metadata["comment"] = MARK
-            count = _encode(av, file, frames, Fraction(rate), kind)
-        check_video_output(path, force=force)
-        draft.replace(target)
-    except (OSError, av.FFmpegError) as error:
-        theirs = error.filename not in (None, str(draft))  # from reading the frames
-        if isinstance(error, OSError) and (theirs or error.strerror is None):
-            raise
-        raise OSError(f"cannot write {path}: {error.strerror}") from error
-    finally:
-        draft.unlink(missing_ok=True)
+    av, container = need("av", "video", path), _CONTAINERS[path.suffix.lower()]
+    with whole_or_nothing(path, force) as raw:
+        try:
+            with av.open(raw, "w", format=container) as file:
+                file.metadata["comment"] = MARK
+                count = _encode(av, file, frames, Fraction(rate), kind)
+        except av.FFmpegError as error:
+            raise OSError(f"cannot write {path}: {error.strerror}") from error
     return count
 
 

@@ -5,7 +5,8 @@ import secrets
 import tempfile
 import warnings
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -83,6 +84,26 @@ def check_place(path: Path, inputs: Iterable[Path], force: bool) -> None:
         raise OSError(f"cannot write {path}: {error.strerror}") from error
 
 
+@contextmanager
+def whole_or_nothing(path: Path, force: bool) -> Iterator[BinaryIO]:
+    """A file that takes the place of ``path`` only if the block ends without error."""
+    target = path.resolve()
+    draft = target.with_name(f".srlib-{secrets.token_hex(8)}")
+    try:
+        with draft.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        check_place(path, (), force)
+        draft.replace(target)
+    except OSError as error:
+        if error.strerror is None or error.filename not in (None, str(draft)):
+            raise  # it is already in words, or is about some other file
+        raise OSError(f"cannot write {path}: {error.strerror}") from error
+    finally:
+        draft.unlink(missing_ok=True)
+
+
 def write_picture(
     path: str | os.PathLike[str],
     image: ArrayLike,
@@ -147,21 +168,8 @@ def write_picture(
     if profile and profile[16:20] != (b"RGB " if picture.ndim == 3 else b"GRAY"):
         profile = None
 
-    target = path.resolve()
-    draft = target.with_name(f".srlib-{secrets.token_hex(8)}")
-    try:
-        with draft.open("wb") as file:
-            encode(file, picture, _Notes(profile, unit, scale))
-            file.flush()
-            os.fsync(file.fileno())
-        check_output(path, force=force)
-        draft.replace(target)
-    except OSError as error:
-        if error.strerror is None:
-            raise
-        raise OSError(f"cannot write {path}: {error.strerror}") from error
-    finally:
-        draft.unlink(missing_ok=True)
+    with whole_or_nothing(path, force) as file:
+        encode(file, picture, _Notes(profile, unit, scale))
     if scale:
         warnings.warn(
             f"PNG cannot hold these {like.dtype} values, so {path} is stretched over "

@@ -137,3 +137,21 @@ class Aliases:
         kept = (*self.image_shape[:-1], self.image_shape[-1] // 2 + 1)
         bins = np.indices(kept, sparse=True)
         return [slot[self._flat([sign * b for b in bins])] for sign in (1, -1)]
+
+
+def coverage(shifts: Array) -> Array:
+    """How well 2-D shifts cover the pixel: down, across and along both diagonals.
+
+    Each figure is the share of the first alias in that direction that the frames can
+    tell from the picture it folds on to. It is 0 if the shifts are all whole pixels,
+    and 1 if their fractions are spread evenly.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from srlib.model.aliases import coverage
+    >>> coverage(np.array([[0, 0], [0, 0.5]])).round(6)
+    array([0., 1., 1., 1.])
+    """
+    phases = np.exp(2j * np.pi * shifts @ np.array([[1, 0, 1, 1], [0, 1, 1, -1]]))
+    return (1 - abs(phases.mean(axis=0)) ** 2).clip(0)

@@ -111,6 +111,21 @@ class Motion:
             )
         return np.indices(shape) - self.flow[k]
 
+    def seen(self, places: Array, shape: Shape) -> Array:
+        """Where each frame sees the reference's ``(d, m)`` places: ``(n, d, m)``.
+
+        For a flow this is approximate, and good where the flow is smooth.
+        """
+        if self.matrices is not None:
+            seen = np.linalg.inv(self.matrices) @ np.vstack(
+                [places, places[:1] * 0 + 1]
+            )
+            return seen[:, :-1] / seen[:, -1:]
+        if self.flow is None:
+            return places + self.shifts[..., None]
+        nearest = np.rint(places).astype(int).clip(0, np.array(shape)[:, None] - 1)
+        return places + self.flow[:, :, *nearest]
+
     def relative_to(self, k: int, shape: Shape) -> "Motion":
         """The same motion, with frame ``k`` as the reference."""
         if self.flow is not None:

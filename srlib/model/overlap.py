@@ -40,6 +40,15 @@ def cut(frames: Iterable[Array], corners: Array, shape: tuple[int, ...]) -> Arra
     return np.array([frame[tuple(map(slice, at, at + shape))] for frame, at in pairs])
 
 
+def busiest(frame: Array, shape: tuple[int, ...], trust: Array | float = 1) -> Array:
+    """The corner of the patch of this shape that holds most trusted fine detail."""
+    busy = ndimage.uniform_filter(
+        trust * abs(ndimage.laplace(frame)), shape, mode="constant"
+    )
+    centre = np.array(np.unravel_index(busy.argmax(), busy.shape))
+    return (centre - np.array(shape) // 2).clip(0, np.subtract(frame.shape, shape))
+
+
 def find_overlap(good: Array, shifts: Array, largest: int = 512) -> Overlap:
     """A central patch of good pixels, at most ``largest`` a side, common to the frames.
 

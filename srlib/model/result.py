@@ -1,12 +1,15 @@
 """What a reconstruction returns."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from typing import TYPE_CHECKING
 
 from srlib._arrays import Array
 from srlib.model.motion import Motion
 from srlib.model.optics import Psf
+
+if TYPE_CHECKING:
+    from srlib.diagnostics import Diagnostics
+    from srlib.verdict import Verdict
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,10 @@ class Result:
         One value a step: the root-mean-square change of the picture.
     psf : float, array or None
         The blur that :func:`~srlib.super_resolve` was given or chose.
+    fill : float
+        How much of the detector's box was undone with it, as a share of a pixel's area.
+    diagnostics : Diagnostics or None
+        Checks that need no truth. Only :func:`~srlib.super_resolve` supplies them.
     """
 
     image: Array = field(repr=False)
@@ -33,9 +40,10 @@ class Result:
     noise: float
     history: Array = field(repr=False)
     psf: Psf | None = field(default=None, repr=False)
-    scatter: Callable[[], Array] | None = field(default=None, repr=False)
+    fill: float = field(default=1.0, repr=False)
+    diagnostics: "Diagnostics | None" = field(default=None, repr=False)
 
-    @cached_property
+    @property
     def uncertainty(self) -> Array | None:
         """Standard deviation of each pixel over repeated captures of the same scene.
 
@@ -44,4 +52,9 @@ class Result:
         first read, at the cost of eight more reconstructions, and is ``None`` unless
         the result came from :func:`~srlib.super_resolve`.
         """
-        return self.scatter() if self.scatter else None
+        return self.diagnostics.uncertainty if self.diagnostics else None
+
+    @property
+    def verdict(self) -> "Verdict | None":
+        """Whether super-resolution could help, and by what factor. Print it."""
+        return self.diagnostics.verdict if self.diagnostics else None

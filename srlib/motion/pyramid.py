@@ -85,10 +85,10 @@ def median(values: Array) -> Array:
 
 def mask_spikes(images: Array) -> None:
     """Set to NaN the hot pixels, and any violent spike in a single frame."""
-    hot = _spikes(images.mean(axis=0), 0.02)
+    hot = lone_spikes(images.mean(axis=0), 0.02)
     count = np.zeros(images.shape[1:], int)
     for image in images:
-        found = _spikes(image, 0.5)
+        found = lone_spikes(image, 0.5)
         image[found] = np.nan
         count[found] += 1
     # A warm pixel caught in only some frames would flicker, so drop it from them all.
@@ -98,7 +98,7 @@ def mask_spikes(images: Array) -> None:
     )
 
 
-def _spikes(image: Array, least: float) -> tuple[Array, Array]:
+def lone_spikes(image: Array, least: float, ratio: float = 8) -> tuple[Array, Array]:
     """Pixels that stand alone, as nothing seen through a lens does."""
     wide = np.pad(image, 1, mode="reflect")
     rise = np.fmin(
@@ -109,7 +109,7 @@ def _spikes(image: Array, least: float) -> tuple[Array, Array]:
     y, x = np.divmod(found, image.shape[1])
     dy, dx = np.delete(np.indices((3, 3)).reshape(2, 9, 1), 4, axis=1)
     ring = np.sort(wide[y + dy, x + dx], axis=0)  # one of these may be hot as well
-    alone = abs(image[y, x] - ring[3]) > 8 * (ring[-2] - ring[1])
+    alone = abs(image[y, x] - ring[3]) > ratio * (ring[-2] - ring[1])
     return y[alone], x[alone]
 
 

@@ -143,7 +143,7 @@ def _run(
         return estimator(values[chosen], good[chosen], place, factor)
 
     # A copy is no new evidence, and would make the noise look smaller than it is.
-    original = _originals(values, good, reference)
+    original = originals(values, good, reference)
     flat = np.array([_is_flat(*pair) for pair in zip(values, good)])
     rows = np.unique(original[~flat])
     if flat.all():  # any motion fits, and none matters
@@ -183,7 +183,7 @@ def _run(
     return motion
 
 
-def _originals(values: Array, good: Array, reference: int) -> Array:
+def originals(values: Array, good: Array, reference: int) -> Array:
     """For each frame, the first of which it is a copy, counting from the reference."""
     original, step = np.arange(len(values)), max(good.shape[1:]) // 64 + 1
     alike: dict[bytes, list[int]] = {}

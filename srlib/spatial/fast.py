@@ -76,6 +76,9 @@ def plug_and_play(
     variance = float(linear.variance.mean())
     del linear
     rho, error = 0.8 / variance, problem.noise * variance**0.5
+    if rho < 0.01:  # so weak a pull would let the Wiener solve's last errors explode
+        left = np.sum(problem.residual(x) ** 2) / np.sum(camera.weights**2)
+        rho *= max(1, float(left) / problem.noise**2)
     fit = QuadraticSolver(camera, rho).fuse(frames, x)
     for step, t in enumerate(
         error * np.geomspace(2.7, 1.1, check_count(steps, "steps"))

@@ -1,61 +1,184 @@
-"""Every entry of METHODS on setting A, beside PyLops, as a Markdown table.
+"""Every entry of METHODS, bicubic and PyLops, on the same bursts.
 
-Usage: python benchmarks/methods.py [NAME ...]
+Usage: python benchmarks/methods.py
 
-All get the true blur. PyLops registers the frames itself, and gets the one weight that
-scores best against the truth. srlib takes its weights from the frames. Times are CPU
-seconds, and ratios are to PyLops TV in the same run.
+It takes three or four minutes, stores the results that chapter 19 draws in
+srlib/benchmark_results.json, and prints those of setting A as a Markdown table.
 """
 
-import sys
-from functools import partial
+import json
+import os
+import platform
+import re
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cache, partial
+from importlib.metadata import version
+from pathlib import Path
 
 import numpy as np
 from peers import pylops_solve
-from work import SETTINGS, bursts, score, timed
+from scipy.optimize import minimize_scalar
+from work import PICTURES, SETTINGS, bursts, score, timed
 
 import srlib
+from srlib import datasets, simulate
 
+STORE = Path(__file__).parents[1] / "srlib" / "benchmark_results.json"
 FACTOR, PSF = SETTINGS["A"].factor, SETTINGS["A"].psf
-PEERS = {"PyLops Tikhonov": ("tikhonov", 0.042), "PyLops TV": ("tv", 0.3)}
+PEERS, YARDSTICK = {"PyLops Tikhonov": "tikhonov", "PyLops TV": "tv"}, "PyLops TV"
+WEIGHTS = {"tikhonov": 0.042, "tv": 0.3}  # the best on A, from reconstruction.py
+HOW = (
+    "Each burst is registered once, and every srlib method gets that motion, the blur "
+    "and no other option, so nothing screens the frames. PyLops registers them itself, "
+    "and gets the one weight for each condition that scores best against the truth. "
+    "PSNR has a peak of 255 and leaves out a border of 8 pixels. Times are the median "
+    "CPU time on one thread, registration included, over that of PyLops TV."
+)
 
 
-def measure(method, shots):
-    """Mean PSNR and median CPU seconds over the bursts."""
-    runs = [timed(method, shot) for shot in shots]
-    quality = np.mean([score(shot, image) for shot, (image, _) in zip(shots, runs)])
-    return quality, np.median([seconds for _, seconds in runs])
+@dataclass(frozen=True)
+class Condition:
+    about: str
+    shots: dict[str, simulate.Burst]
+    psf: float = PSF  # what the methods are told
+    given: bool = False  # whether they are told each burst's `motion` too
+    peers: bool = True  # whether PyLops is scored, or only timed
+    search: bool = True  # whether it needs other weights than WEIGHTS
 
 
-def ours(shot, name, given):
-    options = {"method": name, "psf": PSF, "motion": shot.motion if given else "auto"}
-    return srlib.super_resolve(shot.frames, FACTOR, **options).image
+def crops(*places):
+    """Squares of 128 pixels, each from a picture's name and a top left corner."""
+    page = datasets.printed_page(240)
+    for name, top, left in places:
+        picture = page if name == "page" else datasets.photograph(name)
+        yield f"{name} at {top}, {left}", picture[top : top + 128, left : left + 128]
 
 
-def peer(shot, prior, weight):
-    return pylops_solve(shot.frames, FACTOR, PSF, prior, weight)
+def shoot(scenes, frames=16, noise=2):
+    options = {"shape": (48, 48), "psf": PSF, "noise": noise}
+    return {
+        name: simulate.burst(scene, FACTOR, frames, rng=seed, **options)
+        for seed, (name, scene) in enumerate(scenes)
+    }
 
 
-def main(names):
-    shots = [shot for _, shot in bursts("A")]
-    ours(shots[0], "wiener", given=False)  # so that imports are not timed
-    rows = {"Bicubic": measure(lambda s: srlib.bicubic(s.frames[0], FACTOR), shots)}
-    for name, (prior, weight) in PEERS.items():
-        rows[name] = measure(partial(peer, prior=prior, weight=weight), shots)
+def conditions():
+    corners = (96, 208), (48, 160), (192, 192), (22, 160)
+    scenes = list(crops(*((name, *at) for name, at in zip(PICTURES, corners))))
+    pages = crops(*(("page", top, left) for top in (40, 100) for left in (30, 82)))
+    rough = crops(*((name, at, at) for name in ("grass", "gravel") for at in (0, 256)))
+    small, slipped, sparked, rng = shoot(scenes), {}, {}, np.random.default_rng(4)
+    for name, shot in small.items():
+        shifts = shot.motion.shifts.copy()
+        shifts[1:] += rng.normal(0, 0.15, shifts[1:].shape)
+        slipped[name] = replace(shot, motion=srlib.Motion(shifts))
+        sparks = rng.random(shot.frames.shape) < 0.01
+        sparked[name] = replace(shot, frames=np.where(sparks, 255, shot.frames))
+    # A weight tuned against the truth would make up for a fault that the rest suffer.
+    wrong = partial(Condition, peers=False, search=False)
+    return {
+        "large": Condition(
+            "16 frames of 192 by 192, factor 2, blur 0.25, noise 2",
+            dict(bursts("A")),
+            search=False,
+        ),
+        "small": Condition("the same, with frames of 48 by 48", small),
+        "print": Condition("small, of a printed page", shoot(pages)),
+        "texture": Condition("small, of grass and gravel", shoot(rough)),
+        "few, noisy": Condition(
+            "small, with 4 frames and noise 8", shoot(scenes, 4, 8)
+        ),
+        "wrong shifts": wrong(
+            "small, with errors of 0.15 frame pixels in the shifts", slipped, given=True
+        ),
+        "wrong blur": wrong("small, with the blur said to be 0.45", small, psf=0.45),
+        "outliers": wrong("small, with 1% of the pixels white", sparked),
+    }
 
-    def cells(quality, seconds):
-        return f"{quality:.2f} | {seconds:.2f} | {seconds / rows['PyLops TV'][1]:.3f}"
 
-    print("| Method | Motion given: dB | s | ratio | Registered: dB | s | ratio |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
-    for name, row in rows.items():
-        print(f"| {name} | | | | {cells(*row)} |")
-    for name in names:
-        both = (
-            measure(partial(ours, name=name, given=g), shots) for g in (True, False)
-        )
-        print(f"| `{name}` | {' | '.join(cells(*row) for row in both)} |", flush=True)
+def measure(method, shots, *more):
+    """PSNR and CPU seconds of each burst, as two rows."""
+    runs = [timed(method, shot.frames, *rest) for shot, *rest in zip(shots, *more)]
+    return np.array([(score(s, image), t) for s, (image, t) in zip(shots, runs)]).T
+
+
+def peer(prior, condition):
+    @cache
+    def run(weight):
+        options = {"psf": condition.psf, "prior": prior, "weight": weight}
+        solve = partial(pylops_solve, factor=FACTOR, **options)
+        return measure(solve, condition.shots.values())
+
+    if not condition.search:
+        return run(WEIGHTS[prior])
+    best = minimize_scalar(
+        lambda power: -run(WEIGHTS[prior] * 10**power)[0].mean(),
+        bounds=(-1.3, 1.3),
+        options={"xatol": 0.2},
+    )
+    return run(WEIGHTS[prior] * 10**best.x)
+
+
+def ours(frames, motion, **options):
+    return srlib.super_resolve(frames, FACTOR, motion=motion, **options).image
+
+
+def compare(condition):
+    shots = list(condition.shots.values())
+    rows = {"bicubic": measure(lambda y: srlib.bicubic(y[0], FACTOR), shots)}
+    peers = {name: peer(prior, condition) for name, prior in PEERS.items()}
+    unit = np.median(peers[YARDSTICK][1])
+    rows |= peers if condition.peers else {}
+    register = partial(srlib.register, factor=FACTOR, model="translation")
+    motions, seconds = zip(*(timed(register, shot.frames) for shot in shots))
+    motions = [shot.motion for shot in shots] if condition.given else motions
+    for name in srlib.METHODS:
+        method = partial(ours, method=name, psf=condition.psf)
+        rows[name] = measure(method, shots, motions)
+        rows[name][1] += seconds
+    return {
+        "about": condition.about,
+        "pictures": list(condition.shots),
+        "yardstick_seconds": round(unit, 3),
+        "psnr": {name: row[0].round(2).tolist() for name, row in rows.items()},
+        "time": {
+            name: float(f"{np.median(row[1]) / unit:.3g}") for name, row in rows.items()
+        },
+    }
+
+
+def record():
+    info = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", info.read_text() if info.exists() else "")
+    packages = "numpy", "scipy", "pylops", "opencv-python-headless"
+    return {
+        "command": "python benchmarks/methods.py",
+        "how": HOW,
+        "date": date.today().isoformat(),
+        "processor": model[1] if model else platform.processor(),
+        "system": f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores",
+        "python": platform.python_version(),
+        "srlib": srlib.__version__,
+    } | {name: version(name) for name in packages}
+
+
+def main():
+    chosen = conditions()
+    shot = next(iter(chosen["small"].shots.values()))
+    for name in srlib.METHODS:  # so that imports are not timed
+        ours(shot.frames[:5], "translation", method=name, psf=PSF)
+    results = {name: compare(condition) for name, condition in chosen.items()}
+    text = json.dumps({"record": record(), "conditions": results}, indent=1)
+    text = re.sub(r"\[[^\]]*\]", lambda row: json.dumps(json.loads(row[0])), text)
+    STORE.write_text(text + "\n")
+
+    psnr, time = results["large"]["psnr"], results["large"]["time"]
+    print("| Method | dB | Time |\n|---|--:|--:|")
+    for name in psnr:
+        label = f"`{name}`" if name in srlib.METHODS else name
+        print(f"| {label} | {np.mean(psnr[name]):.2f} | {time[name]:.2f} |")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or srlib.METHODS)
+    main()

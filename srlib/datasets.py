@@ -1,9 +1,13 @@
 """Scenes to experiment on: photographs, and patterns with a formula.
 
-All are floats on a scale of 0 to 255, and none needs a network.
+All are floats on a scale of 0 to 255, and none needs a network. Nor do the stored
+scores of every method on some of them.
 """
 
+import json
 from collections.abc import Callable
+from dataclasses import dataclass, field
+from importlib import resources
 
 import numpy as np
 
@@ -169,6 +173,52 @@ def band_limited(scene: Array, cutoff: float = 0.5) -> Array:
     for f in np.ix_(*map(np.fft.fftfreq, scene.shape)):
         spectrum *= abs(f) < cutoff - 1e-12
     return np.fft.ifftn(spectrum).real
+
+
+@dataclass(frozen=True, eq=False)
+class Benchmark:
+    """Stored scores of every method, of bicubic interpolation and of PyLops.
+
+    Attributes
+    ----------
+    record : dict of str
+        How, when and on what they were measured.
+    conditions : dict of str
+        The name of each capture condition, and a line about it.
+    psnr : dict
+        ``psnr[condition][method]`` is an array, in decibels, with one value a burst.
+    time : dict
+        ``time[condition][method]`` is the CPU time over that of ``"PyLops TV"``.
+    """
+
+    record: dict[str, str]
+    conditions: dict[str, str]
+    psnr: dict[str, dict[str, Array]] = field(repr=False)
+    time: dict[str, dict[str, float]] = field(repr=False)
+
+
+def benchmark_results() -> Benchmark:
+    """The results of ``benchmarks/methods.py``, which ship with the package.
+
+    Examples
+    --------
+    >>> from srlib import datasets
+    >>> psnr = datasets.benchmark_results().psnr["large"]
+    >>> (psnr["tikhonov"] > psnr["bicubic"]).tolist()
+    [True, True, True, True]
+    """
+    file = resources.files("srlib") / "benchmark_results.json"
+    stored = json.loads(file.read_text(encoding="utf-8"))
+    runs = stored["conditions"].items()
+    return Benchmark(
+        record=stored["record"],
+        conditions={name: run["about"] for name, run in runs},
+        psnr={
+            name: {method: np.array(db) for method, db in run["psnr"].items()}
+            for name, run in runs
+        },
+        time={name: run["time"] for name, run in runs},
+    )
 
 
 def _draw(white: Callable[[Array, Array], Array], size: int, fine: int = 6) -> Array:

@@ -8,7 +8,7 @@ from scipy import ndimage
 from srlib._arrays import Array
 from srlib.model import Motion
 from srlib.motion import local
-from srlib.motion.pyramid import lone_spikes
+from srlib.motion.spikes import transients
 from srlib.problem import Problem
 from srlib.solvers import QuadraticSolver
 
@@ -42,32 +42,10 @@ def exclude_outliers(
 
 
 def spikes(values: Array, good: Array, motion: Motion) -> Array:
-    """Hot pixels and cosmic rays: lone spikes where most frames see nothing like them.
-
-    A star smaller than a pixel is a lone spike too, but it follows the scene.
-    """
-    found, (n, h, w) = np.zeros(good.shape, bool), good.shape
-    if n < 3:
-        return found
-    grey, around = _grey(values, good), np.indices((3, 3)).reshape(2, 9, 1) - 1
-    for k, frame in enumerate(grey):
-        y, x = lone_spikes(frame, 0.2, ratio=2.5)
-        if not len(y):
-            continue
-        rows, columns = (y + around[0]).clip(0, h - 1), (x + around[1]).clip(0, w - 1)
-        level = np.ma.median(np.ma.masked_invalid(frame[rows, columns]), axis=0).data
-        there = motion.positions(k, (h, w))[:, y, x]
-        others = np.delete(np.arange(n), k)[:: n // 12 + 1]
-        places = np.rint(motion.seen(there, (h, w))[others]).astype(int)
-        near = grey[
-            others[:, None, None],
-            (places[:, :1] + around[0]).clip(0, h - 1),
-            (places[:, 1:] + around[1]).clip(0, w - 1),
-        ]
-        echo = np.nan_to_num((near - level) / (frame[y, x] - level)).max(axis=1)
-        inside = ((places >= 0) & (places < [[h], [w]])).all(axis=1)
-        found[k, y, x] = np.sum(inside & (echo < 0.15), axis=0) > len(others) / 3
-    return found
+    """Hot pixels and cosmic rays. It takes three frames to outvote one."""
+    if len(values) < 3:
+        return np.zeros(good.shape, bool)
+    return transients(_grey(values, good), motion)
 
 
 def _grey(values: Array, good: Array) -> Array:

@@ -9,6 +9,7 @@ from distributed import Client
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import ndimage
 
 import srlib
 from srlib import Motion, bicubic, datasets, metrics, simulate, super_resolve
@@ -259,3 +260,16 @@ def test_importing_loads_no_plotting_or_file_library():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     heavy = "matplotlib ipywidgets skimage PIL imagecodecs tifffile av astropy tqdm"
     assert not set(heavy.split()) & set(loaded)
+
+
+def test_faint_stars_keep_their_flux_beside_bright_ones():
+    rng, sky = np.random.default_rng(0), np.zeros((168, 168))
+    rows, columns = np.mgrid[30:150:27, 30:150:27].reshape(2, -1)
+    rows, columns = [*rng.integers(-4, 5, (2, 25)), rows, columns]
+    sky[rows, columns] = np.where(np.arange(25) % 2, 6e3, 2e5)
+    sky = 100 + ndimage.gaussian_filter(sky, 1)
+    shot = simulate.burst(sky, 3, 16, psf=0.2, rng=0)
+    image = super_resolve(rng.poisson(shot.frames), 3).image
+    assert image.mean() == pytest.approx(shot.truth.mean(), rel=0.002)
+    flux = 21**2 * ndimage.uniform_filter(image - 100, 21)[rows - 12, columns - 12]
+    assert flux[1::2].mean() == pytest.approx(6e3, rel=0.06)

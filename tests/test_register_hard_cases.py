@@ -139,3 +139,12 @@ def test_the_background_wins_over_a_bright_moving_object():
     for k, frame in enumerate(frames):
         frame[20:55, 10 + 4 * k : 45 + 4 * k] = 1.5 * photograph("gravel", 70)[::2, ::2]
     assert check(frames, truth, 0.015, model="auto").model == "translation"
+
+
+def test_stars_smaller_than_a_pixel_are_not_taken_for_hot_pixels():
+    rng, sky = np.random.default_rng(0), np.zeros((216, 216))
+    sky[*rng.integers(20, 196, (2, 50))] = 10 ** rng.uniform(3.7, 5.3, 50)
+    sky = 100 + ndimage.gaussian_filter(sky, 0.8)
+    shot = simulate.burst(sky, 3, 12, psf=0.2, noise=10, rng=1)
+    shot.frames[:, rng.random((64, 64)) < 0.003] += 2000
+    assert abs(register(shot.frames).shifts - shot.motion.shifts).max() < 0.03

@@ -13,7 +13,8 @@ from srlib.motion.gradient import translations
 from srlib.motion.joint import refine_jointly
 from srlib.motion.pairwise import Fits, Pairwise
 from srlib.motion.pattern import Pattern, find_pattern
-from srlib.motion.pyramid import mask_spikes, to_grey
+from srlib.motion.pyramid import to_grey
+from srlib.motion.spikes import suspects
 
 PATCH = 384  # side of the piece of a large frame that is matched at full resolution
 
@@ -29,12 +30,19 @@ def global_motion(
 ) -> Motion:
     """Register distinct frames. One that matches nothing gets infinite errors."""
     grey = to_grey(values, good)
-    images, shape = grey.images, good.shape[1:]
-    mask_spikes(images)
-    if pattern := find_pattern(images, reference):
-        images -= pattern.picture
-    pairs = Pairwise(images, reference)
-    fits = pairs.fit("translation" if model == "auto" else model)
+    shape, bad = good.shape[1:], suspects(grey.images)
+    for last in (False, True):  # again if some spikes turn out to be stars
+        images = np.where(bad, np.nan, grey.images)
+        if pattern := find_pattern(images, reference):
+            images -= pattern.picture
+        pairs = Pairwise(images, reference)
+        fits = pairs.fit("translation" if model == "auto" else model)
+        if last or not bad.any():
+            break
+        rough = Motion(pairs.shifts(fits.matrices))
+        before, bad = bad, suspects(grey.images, rough)
+        if np.count_nonzero(before & ~bad) <= 1e-4 * bad.size:
+            break
     if model == "auto" and (model := choose_model(pairs, fits)) != "translation":
         fits = pairs.fit(model)
     if model == "translation" and grey.binning == 1 and joint:

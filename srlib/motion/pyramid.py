@@ -83,36 +83,6 @@ def median(values: Array) -> Array:
     return np.nan_to_num(ordered[np.arange(len(ordered)), middle])
 
 
-def mask_spikes(images: Array) -> None:
-    """Set to NaN the hot pixels, and any violent spike in a single frame."""
-    hot = lone_spikes(images.mean(axis=0), 0.02)
-    count = np.zeros(images.shape[1:], int)
-    for image in images:
-        found = lone_spikes(image, 0.5)
-        image[found] = np.nan
-        count[found] += 1
-    # A warm pixel caught in only some frames would flicker, so drop it from them all.
-    count[hot] = len(images)
-    images[:, count > (len(images) // 4 if count.clip(0, 1).mean() > 0.03 else 0)] = (
-        np.nan
-    )
-
-
-def lone_spikes(image: Array, least: float, ratio: float = 8) -> tuple[Array, Array]:
-    """Pixels that stand alone, as nothing seen through a lens does."""
-    wide = np.pad(image, 1, mode="reflect")
-    rise = np.fmin(
-        abs(image - (wide[:-2, 1:-1] + wide[2:, 1:-1]) / 2),
-        abs(image - (wide[1:-1, :-2] + wide[1:-1, 2:]) / 2),
-    )
-    found = np.flatnonzero(rise > 12 * median(rise[None, ::4, ::4]) + least)
-    y, x = np.divmod(found, image.shape[1])
-    dy, dx = np.delete(np.indices((3, 3)).reshape(2, 9, 1), 4, axis=1)
-    ring = np.sort(wide[y + dy, x + dx], axis=0)  # one of these may be hot as well
-    alone = abs(image[y, x] - ring[3]) > ratio * (ring[-2] - ring[1])
-    return y[alone], x[alone]
-
-
 def smooth(images: Array, passes: int = 2) -> Array:
     """Binomial filter on the last two axes; each pass adds 1/2 to its variance."""
     out = np.pad(images, [(0, 0), (passes,) * 2, (passes,) * 2], mode="edge")

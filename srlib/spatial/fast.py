@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy import ndimage
 
 from srlib._arrays import Array, check_count
 from srlib.denoisers import sliding_dct
@@ -49,7 +50,8 @@ def plug_and_play(
     :math:`\rho = 0.8\, \sigma^2 / \epsilon^2`, and :math:`t` falls from
     :math:`2.7 \epsilon` to :math:`1.1 \epsilon`. Those three constants were fitted over
     factors 2 to 4, 4 to 25 frames and noise 0.5 to 10, on pictures that the benchmarks
-    do not use.
+    do not use. Last, the coarsest features go back to the Wiener estimate's, so that
+    flux is kept.
 
     Parameters
     ----------
@@ -71,10 +73,10 @@ def plug_and_play(
     """
     camera, frames = problem.camera, problem.frames
     history = History(problem.start, callback)
-    linear = QuadraticSolver(camera, problem.stiffness)
-    x = u = linear.solve(frames, problem.start, steps=problem.passes, callback=history)
-    variance = float(linear.variance.mean())
-    del linear
+    solver = QuadraticSolver(camera, problem.stiffness)
+    linear = solver.solve(frames, problem.start, steps=problem.passes, callback=history)
+    x, u, variance = linear, linear, float(solver.variance.mean())
+    del solver
     rho, error = 0.8 / variance, problem.noise * variance**0.5
     if rho < 0.01:  # so weak a pull would let the Wiener solve's last errors explode
         left = np.sum(problem.residual(x) ** 2) / np.sum(camera.weights**2)
@@ -85,6 +87,10 @@ def plug_and_play(
     ):
         size, last = (4, 8)[step % 2], u
         u = denoiser(x, t) if denoiser else sliding_dct(x, t, size=size, turn=step)
+        if step == steps - 1:  # a denoiser takes flux from faint specks: put it back
+            u = u + ndimage.gaussian_filter(
+                linear - u, 1.5 * camera.factor, mode="wrap"
+            )
         history(u)
         if step < steps - 1:
             x = fit(rho * (u + (u - last) / 2))  # with momentum

@@ -34,6 +34,7 @@ parts:
     chapters:
       - file: book/practice/17-video
       - file: book/practice/18-real-cameras
+      - file: book/practice/19-choosing-a-method
   - caption: Reference
     chapters:
       - file: book/reference/command-line

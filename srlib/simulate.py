@@ -288,6 +288,8 @@ def _photograph(
     fill: float,
 ) -> Array:
     """Noise-free frames of (scene, motion, opacity) sheets, from back to front."""
+    from scipy import signal
+
     if sheets[0][0].ndim == 3:
         planes = (
             [(s[..., c], m, o) for s, m, o in sheets]
@@ -310,7 +312,7 @@ def _photograph(
         for picture, opacity in nearer:
             light += opacity.clip(0, 1) * (picture - light)
         if np.ndim(psf):
-            light = ndimage.convolve(light, lens)
+            light = signal.convolve(light, lens, mode="same")
         else:  # a Gaussian can be applied one axis at a time
             light = ndimage.gaussian_filter(light, factor * np.asarray(psf).item())
         frames.append(_gather(light, factor, rim, fill))

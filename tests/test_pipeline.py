@@ -265,7 +265,7 @@ def test_importing_loads_no_plotting_or_file_library():
 def test_faint_stars_keep_their_flux_beside_bright_ones():
     rng, sky = np.random.default_rng(0), np.zeros((168, 168))
     rows, columns = np.mgrid[30:150:27, 30:150:27].reshape(2, -1)
-    rows, columns = [*rng.integers(-4, 5, (2, 25)), rows, columns]
+    rows, columns = rng.integers(-4, 5, (2, 25)) + np.array([rows, columns])
     sky[rows, columns] = np.where(np.arange(25) % 2, 6e3, 2e5)
     sky = 100 + ndimage.gaussian_filter(sky, 1)
     shot = simulate.burst(sky, 3, 16, psf=0.2, rng=0)

@@ -35,6 +35,7 @@ parts:
       - file: book/practice/17-video
       - file: book/practice/18-real-cameras
       - file: book/practice/19-choosing-a-method
+      - file: book/practice/20-your-own-frames
   - caption: Reference
     chapters:
       - file: book/reference/command-line

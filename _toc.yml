@@ -44,6 +44,7 @@ parts:
       - file: book/reference/methods
       - file: book/reference/robinson-milanfar
       - file: book/reference/benchmarks
+      - file: book/reference/teaching
       - file: book/reference/assignments
       - file: book/reference/grading
       - file: book/reference/api
@@ -54,4 +55,5 @@ parts:
       - file: book/reference/api-video
       - file: book/reference/api-cameras
       - file: book/reference/api-tools
+      - file: book/reference/glossary
       - file: book/reference/bibliography

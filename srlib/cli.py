@@ -9,12 +9,16 @@ import shlex
 import sys
 import warnings
 from collections.abc import Sequence
+from importlib import import_module
 from typing import Any, NoReturn
 
 import srlib
-from srlib.commands import plan, resolve, video
 
-COMMANDS = (resolve, video, plan)
+COMMANDS = {
+    "resolve": "make one sharp picture from a burst or a clip",
+    "video": "make a sharper clip from a clip",
+    "plan": "how many frames, which shifts and what factor",
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -39,13 +43,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         "--version", action="version", version=f"srlib {srlib.__version__}"
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in COMMANDS:
-        command.add_parser(commands)
+    argv = sys.argv[1:] if argv is None else argv
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary)
+        if name in argv:  # so that --help and --version need not load SciPy
+            import_module(f"srlib.commands.{name}").add_arguments(command)
     if isinstance(sys.stdout, io.TextIOWrapper):  # file names may be in any alphabet
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         args = parser.parse_args(argv)
-        args.line = shlex.join(["srlib", *(sys.argv[1:] if argv is None else argv)])
+        args.line = shlex.join(["srlib", *argv])
     except SystemExit as stop:
         return int(stop.code or 0)
 

@@ -178,8 +178,10 @@ class Diagnostics:
         if rank[-1] < 2:
             return None
         linear: Any = {"method": METHODS["wiener"]}
-        halves = (self._using(rank % 2 == half, **linear) for half in (0, 1))
-        return metrics.ring_correlation(*halves)
+        halves = np.array([self._using(rank % 2 == half, **linear) for half in (0, 1)])
+        # Where the filter passes nothing, the halves would agree on their leakage.
+        dust = np.random.default_rng(0).normal(0, self._result.noise / 20, halves.shape)
+        return metrics.ring_correlation(*(halves + dust))
 
     @cached_property
     def bound(self) -> bounds.Bound:

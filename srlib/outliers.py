@@ -50,7 +50,7 @@ def spikes(values: Array, good: Array, motion: Motion) -> Array:
 
 def _grey(values: Array, good: Array) -> Array:
     """Brightness at unit contrast, with NaN for bad pixels."""
-    grey = values.mean(axis=-1) if values.ndim == 4 else values
+    grey = values @ np.full(3, 1 / 3) if values.ndim == 4 else values
     grey = np.where(good, grey - grey[good].mean(), np.nan)
     return (grey / (np.nanstd(grey) or 1)).astype(np.float32)
 
@@ -90,11 +90,17 @@ def _unexplained(problem: Problem, reference: int) -> Array:
     misfit = size(residual)
     detail = size(frames - ndimage.uniform_filter(frames, 3, axes=(1, 2)))
     detail = np.median(ndimage.uniform_filter(detail, 5, axes=(1, 2)), axis=0)
+    # The picture settles last in its margin, so be lenient with pixels that look there.
+    places = np.array(
+        [camera.motion.positions(k, camera.shape) for k in range(len(frames))], "f4"
+    )
+    beyond = ((places < -1) | (places > np.reshape(camera.shape, (2, 1, 1)))).any(
+        axis=1
+    )
     usual = np.median(misfit[camera.weights > 0])
-    trouble = misfit > 2.5 * usual + 0.4 * detail + 0.03
+    trouble = misfit > (2.5 * usual + 0.4 * detail + 0.03) * np.where(beyond, 3, 1)
     trouble = ndimage.maximum_filter(trouble, 7, axes=(1, 2))
     there = trouble[reference].copy()
-    for k, frame in enumerate(trouble):
-        places = camera.motion.positions(k, camera.shape)
-        frame |= ndimage.map_coordinates(there, places, order=0, mode="nearest")
+    for frame, at in zip(trouble, places):
+        frame |= ndimage.map_coordinates(there, at, order=0, mode="nearest")
     return trouble

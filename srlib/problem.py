@@ -225,24 +225,22 @@ class Problem:
         )
         motion = camera.motion.cropped(corners, origin, shape)
         options: dict[str, Any] = {"psf": camera.psf, "fill": camera.fill, "margin": 8}
+        weights /= self._usual_weight
         if not Camera(
             shape, camera.factor, motion, weights=weights, **options
         ).weights.any():
             return fit.noise
-        weights /= self._usual_weight
         white = rng.standard_normal(frames.shape).astype(frames.dtype)
         if camera.graded:  # such weights say how noisy each pixel is
             white /= np.where(weights > 0, weights, 1)
-        real, probe = (
-            Problem(y, camera.factor, motion, weights=weights, **options)
-            for y in (frames, white)
-        )
+        real = Problem(frames, camera.factor, motion, weights=weights, **options)
         x = real.start
         noise = max(fit.noise, 0.01 * float(frames.std(dtype=float)))
         for _ in range(2 if noise else 0):
             solver = QuadraticSolver(real.camera, fit.stiffness(real.aliases, noise))
             x = solver.solve(real.frames, x, steps=8)
-            left = probe.residual(solver.solve(white, 0 * x, steps=8))
+            fitted = real.camera.predict(solver.solve(white, 0 * x, steps=8))
+            left = real.camera.weigh(white - fitted)
             freedom = float(np.vdot(left, real.camera.weigh(white)))
             noise = float(np.linalg.norm(real.residual(x)) / np.sqrt(max(freedom, 1)))
         return noise

@@ -71,6 +71,8 @@ class QuadraticSolver:
         stiffness = self.stiffness.astype(x.dtype)
 
         def penalty(x: Array) -> Array:
+            if not any(self.stiffness.strides):  # one number, so no FFT is needed
+                return stiffness.flat[0] * x
             return aliases.merge(stiffness * aliases.split(x))
 
         def operator(apply: Callable[[Array], Array]) -> LinearOperator:

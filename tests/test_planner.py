@@ -85,8 +85,8 @@ def test_what_limits_the_factor():
 
 def advice(capsys, *words):
     parser = argparse.ArgumentParser()
-    plan.add_parser(parser.add_subparsers())
-    args = parser.parse_args(["plan", *words])
+    plan.add_arguments(parser)
+    args = parser.parse_args(words)
     args.run(args)
     return capsys.readouterr().out
 

@@ -10,13 +10,11 @@ from srlib import bounds
 from srlib._arrays import Array, check_count
 
 
-def add_parser(commands: argparse._SubParsersAction) -> None:
-    """Add the ``plan`` subcommand."""
-    parser = commands.add_parser(
-        "plan",
-        help="how many frames, which shifts and what factor",
-        description="Plan a capture from the Cramér-Rao bounds for shifted frames. "
-        "Noise, target and contrast are in grey levels, on any one scale.",
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Describe the ``plan`` subcommand to its parser."""
+    parser.description = (
+        "Plan a capture from the Cramér-Rao bounds for shifted frames. "
+        "Noise, target and contrast are in grey levels, on any one scale."
     )
     add = parser.add_argument
     add("--noise", type=float, required=True, help="standard deviation in one frame")

@@ -17,15 +17,13 @@ from srlib.io.reading import describe
 from srlib.io.sources import natural
 
 
-def add_parser(commands: argparse._SubParsersAction) -> None:
-    """Add the ``resolve`` subcommand."""
-    parser = commands.add_parser(
-        "resolve",
-        help="make one sharp picture from a burst or a clip",
-        description="Make one sharp picture from several frames of the same scene. "
-        "Whatever you do not set is chosen from the frames.",
-        epilog="example: srlib resolve burst/ -o sharp.png --factor 3",
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Describe the ``resolve`` subcommand to its parser."""
+    parser.description = (
+        "Make one sharp picture from several frames of the same scene. "
+        "Whatever you do not set is chosen from the frames."
     )
+    parser.epilog = "example: srlib resolve burst/ -o sharp.png --factor 3"
     add = parser.add_argument
     add("input", nargs="+", metavar="INPUT", help="folder, files, glob, stack or video")
     add("-o", "--output", required=True, help="a .png, .tif, .fits or .npy file")

@@ -18,15 +18,13 @@ from srlib.io.video import video
 from srlib.video import sliding_window
 
 
-def add_parser(commands: argparse._SubParsersAction) -> None:
-    """Add the ``video`` subcommand."""
-    parser = commands.add_parser(
-        "video",
-        help="make a sharper clip from a clip",
-        description="Sharpen every frame of a video with the help of its neighbours. "
-        "The frame rate is kept, and the sound is not.",
-        epilog="example: srlib video clip.mp4 -o sharp.mkv --factor 2",
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Describe the ``video`` subcommand to its parser."""
+    parser.description = (
+        "Sharpen every frame of a video with the help of its neighbours. "
+        "The frame rate is kept, and the sound is not."
     )
+    parser.epilog = "example: srlib video clip.mp4 -o sharp.mkv --factor 2"
     add = parser.add_argument
     add("input", metavar="INPUT", help="a video file")
     add("-o", "--output", required=True, help=".mkv or .avi (lossless), .mp4 or .mov")

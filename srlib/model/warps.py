@@ -57,10 +57,10 @@ class SplineWarp:
         self.shape = tuple(part.stop - part.start for part in window)
         # One filter blurs, and turns the samples into spline coefficients.
         axes = np.ix_(*[fft.fftfreq(size) for size in otf.shape])
-        self.gain = otf / prod((2 + np.cos(2 * np.pi * f)) / 3 for f in axes)
+        self.gain = _half(otf / prod((2 + np.cos(2 * np.pi * f)) / 3 for f in axes))
 
     def sample(self, x: Array) -> Array:
-        spline = convolve(x, self.gain).ravel()
+        spline = _filter(x, self.gain).ravel()
         frames = np.array([reader @ spline for reader in self._readers], x.dtype)
         return frames.reshape(-1, *self.shape)
 
@@ -68,10 +68,10 @@ class SplineWarp:
         total = np.zeros(prod(self.canvas), frames.dtype)
         for reader, frame in zip(self._readers, frames):
             total += reader.T @ frame.ravel()
-        return convolve(total.reshape(self.canvas), self.gain.conj())
+        return _filter(total.reshape(self.canvas), self.gain.conj())
 
     def slopes(self, x: Array) -> Array:
-        spline, n, d = convolve(x, self.gain).ravel(), len(self.motion), x.ndim
+        spline, n, d = _filter(x, self.gain).ravel(), len(self.motion), x.ndim
         slopes = [self._reader(k, axis) @ spline for k, axis in np.ndindex(n, d)]
         return self.factor * np.array(slopes, x.dtype).reshape(n, d, *self.shape)
 
@@ -94,22 +94,35 @@ def spline_matrix(
 ) -> sparse.csr_array:
     """Matrix that reads a periodic cubic spline, or one slope, at ``(d, m)`` places."""
     m = places.shape[1]
-    taps, columns = np.ones((m, 1), np.float32), np.zeros((m, 1), np.int32)
+    # NumPy is quickest with the long axis last, so the taps are transposed at the end.
+    taps, columns = np.ones((1, m), np.float32), np.zeros((1, m), np.int32)
     for axis, (place, size) in enumerate(zip(places, shape)):
-        whole, t = np.divmod(place, 1)
+        whole = np.floor(place)
+        t = (place - whole).astype(np.float32)
         basis = _CUBIC[1:] * [[1], [2], [3]] if axis == slope_axis else _CUBIC
-        along = (np.vander(t, len(basis), increasing=True) @ basis).astype(np.float32)
-        near = (
-            (whole % size).astype(np.int32)[:, None] + np.arange(-1, 3, dtype="i4")
-        ) % size
-        taps = (taps[:, :, None] * along[:, None]).reshape(m, -1)
-        columns = (columns[:, :, None] * size + near[:, None]).reshape(m, -1)
+        powers = [np.ones_like(t), t, t * t, t * t * t][: len(basis)]
+        along = basis.T.astype(np.float32) @ powers
+        wrapped = np.arange(-1, size + 2, dtype=np.int32) % size
+        near = wrapped[whole.astype(np.intp) % size + np.arange(4)[:, None]]
+        taps = (taps[:, None] * along).reshape(-1, m)
+        columns = (columns[:, None] * size + near).reshape(-1, m)
+    taps, columns = taps.T, columns.T
     starts = np.arange(0, taps.size + 1, taps.shape[1], dtype=np.int32)
     return sparse.csr_array((taps.ravel(), columns.ravel(), starts), (m, prod(shape)))
 
 
 def convolve(x: Array, otf: Array) -> Array:
     """Periodic convolution with the filter whose ``fftn`` is ``otf``."""
-    spectrum = fft.fftn(x)
-    spectrum *= otf
-    return fft.ifftn(spectrum, overwrite_x=True).real
+    return _filter(x, _half(np.broadcast_to(otf, x.shape)))
+
+
+def _half(otf: Array) -> Array:
+    """The same filter for real pictures, laid out as ``rfftn`` does."""
+    opposite = np.roll(np.flip(otf), 1, tuple(range(otf.ndim))).conj()
+    return (otf / 2 + opposite / 2)[..., : otf.shape[-1] // 2 + 1]
+
+
+def _filter(x: Array, half: Array) -> Array:
+    spectrum = fft.rfftn(x)
+    spectrum *= half
+    return fft.irfftn(spectrum, x.shape, overwrite_x=True)

@@ -1,0 +1,29 @@
+from . import bounds as bounds
+from . import cameras as cameras
+from . import constraints as constraints
+from . import datasets as datasets
+from . import denoisers as denoisers
+from . import frequency as frequency
+from . import io as io
+from . import metrics as metrics
+from . import model as model
+from . import montecarlo as montecarlo
+from . import motion as motion
+from . import penalties as penalties
+from . import simulate as simulate
+from . import solvers as solvers
+from . import spatial as spatial
+from . import video as video
+from . import viz as viz
+from .io import read_frames as read_frames
+from .methods import METHODS as METHODS
+from .model import Camera as Camera
+from .model import Motion as Motion
+from .model import Result as Result
+from .motion import register as register
+from .pipeline import super_resolve as super_resolve
+from .problem import Problem as Problem
+from .report import write_report as write_report
+from .resize import bicubic as bicubic
+
+__version__: str

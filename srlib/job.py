@@ -5,13 +5,14 @@ from collections.abc import Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import zip_longest
 
 import numpy as np
 
 from srlib._arrays import TILE, Array, Shape
 from srlib.choices import Blur, choose_blur
-from srlib.fallback import doubt, fall_back
+from srlib.fallback import guarded
 from srlib.lighting import even_exposure, even_shading
 from srlib.methods import METHODS, Method
 from srlib.model import Motion, Result
@@ -81,6 +82,7 @@ class Job:
         if self.robust and len(values) > 1:
             good = good & ~spikes(values, good, motion)
             values = even_shading(values, good, motion, reference)
+            # Weights for single pixels mean that this has been done before.
             if motion.reliability is None or motion.reliability[0].size == 1:
                 motion = exclude_outliers(values, good, motion, self.factor, reference)
         weights[self.repeats()] = 0
@@ -92,11 +94,8 @@ class Job:
         Video often repeats a frame. The copy holds nothing new, and would make its
         noise look like scene.
         """
-        first, shifts = (
-            originals(self.values, self.good, self.reference),
-            self.motion.shifts,
-        )
-        same = abs(shifts - shifts[first]).max(axis=1) < 0.01
+        first = originals(self.values, self.good, self.reference)
+        same = abs(self.motion.shifts - self.motion.shifts[first]).max(axis=1) < 0.01
         return same & (first != np.arange(len(first)))
 
     def problem(self, colour: Array = GREY, blur: Blur | None = None) -> "Plane":
@@ -127,26 +126,20 @@ class Job:
         grey = self.values.ndim == 3
         colours = np.eye(1) if grey else OPPONENT if default else np.eye(3)
         blur = self.blur or choose_blur([job.problem().problem])
+        method = self.method
+        if default and self.robust:
+            method = partial(guarded, reference=self.reference, blind=not blur.given)
         results, units = [], []
         for colour in colours:
             plane = job.problem(colour, blur)
-            left, last = 1 / len(colours), np.zeros(0)
+            left = 1 / len(colours)
 
             def step(x: Array) -> None:
-                nonlocal left, last  # of a number of steps that only the method knows
+                nonlocal left  # of a number of steps that only the method knows
                 advance(left / 8)
-                left, last = left - left / 8, x
+                left -= left / 8
 
-            problem, guarded = plane.problem, self.robust and default
-            noise = problem.noise if guarded else None
-            if guarded and self.noise is None:
-                problem.noise = doubt(problem, self.reference, blind=not blur.given)
-            result = self.method(problem, callback=step)
-            if noise is not None:
-                image = fall_back(
-                    plane.problem, last, self.reference, blind=not blur.given
-                )
-                result = replace(result, image=image, noise=noise)
+            result = method(plane.problem, callback=step)
             results.append(result)
             units.append(plane.unit)
             advance(left)
@@ -164,20 +157,19 @@ class Job:
         """The job for a rectangle: from each frame, the patch that looks at it."""
         corners = self.motion.corners(origin, shape, self.good.shape[1:])
         motion = self.motion.cropped(corners, origin, shape)
-        if self.motion.reliability is not None:
-            trust = np.broadcast_to(self.motion.reliability, self.good.shape)
-            motion = replace(motion, reliability=cut(trust, corners, shape))
+        trust = self.motion.reliability
+        if trust is not None and trust[0].size > 1:
+            trust = cut(np.broadcast_to(trust, self.good.shape), corners, shape)
+        motion = replace(motion, reliability=trust)
         values, good = (cut(a, corners, shape) for a in (self.values, self.good))
         return replace(self, values=values, good=good, motion=motion)
 
     def busiest(self, side: int) -> tuple[Array, "Job"]:
         """Corner and job of the most detailed patch, at most ``side`` square."""
         shape = tuple(min(size, side) for size in self.good.shape[1:])
-        k = (
-            self.reference
-            if self.good[self.reference].any()
-            else self.good.any(axis=(1, 2)).argmax()
-        )
+        k = self.reference
+        if not self.good[k].any():
+            k = int(self.good.any(axis=(1, 2)).argmax())
         frame, _ = mix_channels(self.values[k][None], self.good[k][None], GREY)
         trust = self.motion.reliability
         trust = np.ones(1) if trust is None else trust.mean(axis=0) ** 4

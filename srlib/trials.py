@@ -8,7 +8,7 @@ import numpy as np
 from srlib._arrays import Array
 from srlib.choices import choose_motion
 from srlib.job import Job
-from srlib.motion.pyramid import finest, smooth
+from srlib.motion.pyramid import finest, median, smooth
 from srlib.solvers import QuadraticSolver
 
 
@@ -92,10 +92,7 @@ def _uneven(job: Job) -> bool:
     ratios = np.array(detail)[:, np.isfinite(slope)] / slope[np.isfinite(slope)] + 1e-9
     if not ratios.size:
         return False
-    ratios /= np.ma.median(np.ma.masked_invalid(ratios), axis=1, keepdims=True).filled(
-        1
-    )
-    return bool(np.any(abs(np.log(ratios)) > 0.25))
+    return bool(np.any(abs(np.log(ratios / median(ratios)[:, None])) > 0.25))
 
 
 def _level(frames: Array) -> Array:

@@ -273,3 +273,13 @@ def test_faint_stars_keep_their_flux_beside_bright_ones():
     assert image.mean() == pytest.approx(shot.truth.mean(), rel=0.002)
     flux = 21**2 * ndimage.uniform_filter(image - 100, 21)[rows - 12, columns - 12]
     assert flux[1::2].mean() == pytest.approx(6e3, rel=0.06)
+
+
+def test_tiles_still_leave_out_a_moving_object_after_a_frame_is_dropped(monkeypatch):
+    scene = datasets.photograph("gravel", 260)
+    shot = simulate.burst(scene, 2, 8, shape=(90, 110), psf=0.25, noise=2, rng=0)
+    shot.frames[3], shot.frames[5, 20:35, 20:35] = 0, 255
+    monkeypatch.setattr("srlib.job.TILE", 140)
+    with pytest.warns(UserWarning, match=r"frames \[3\] do not match"):
+        image = super_resolve(shot.frames, psf=0.25).image
+    assert gain(shot, image, part=np.s_[40:70, 40:70]) > 3

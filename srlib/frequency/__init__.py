@@ -13,6 +13,8 @@ from srlib.frequency.alias_removal import (
     solvability,
 )
 from srlib.frequency.blocks import overlapping_blocks
+from srlib.frequency.channels import generalised_sampling
+from srlib.frequency.hidden import joint_em
 from srlib.frequency.joint import joint_ml, two_stage
 from srlib.frequency.multichannel import (
     merge_channels,
@@ -40,6 +42,8 @@ __all__ = [
     "Solvability",
     "dealias",
     "dealias_with_blur",
+    "generalised_sampling",
+    "joint_em",
     "joint_ml",
     "merge_channels",
     "multichannel_sampling",

@@ -7,6 +7,7 @@ from scipy import ndimage
 
 from srlib._arrays import Array
 from srlib.model import Motion
+from srlib.model.overlap import inpaint
 from srlib.motion import local
 from srlib.motion.spikes import transients
 from srlib.problem import Problem
@@ -26,11 +27,20 @@ def exclude_outliers(
     grey = _grey(values, good)
     if not _disagree(grey, motion, reference):
         return motion
-    trouble = _unexplained(Problem(grey, min(factor, 3), motion), reference)
+    trial = Problem(grey, min(factor, 3), motion)
+    solver = QuadraticSolver(trial.camera, trial.stiffness)
+    residual = trial.residual(
+        solver.solve(trial.frames, trial.start, steps=trial.passes)
+    )
+    trouble = _unexplained(trial, residual, reference)
     if not trouble.any():
         return motion
+    # A spike on an edge shows only now. In the reference it would shut the others out.
+    size, ring = abs(residual), np.arange(9).reshape(1, 3, 3) != 4
+    lone = size > 3 * ndimage.maximum_filter(size, footprint=ring) + 5 * np.median(size)
+    grey = np.where(lone, inpaint(trial.frames, ~lone), grey)
     alike = local.reliability(grey, motion, reference=reference)
-    trust = np.where(trouble, alike, np.float32(1))
+    trust = np.where(trouble, alike, np.float32(1)) * ~lone
     if trust.mean() < 0.8:
         dense = local.combined_flow(values, reference=reference, mask=good)
         assert dense.reliability is not None
@@ -73,16 +83,12 @@ def _disagree(grey: Array, motion: Motion, reference: int) -> bool:
     return not gaps.size or bool(gaps.max() > 9 * np.median(gaps) + 0.1)
 
 
-def _unexplained(problem: Problem, reference: int) -> Array:
+def _unexplained(problem: Problem, residual: Array, reference: int) -> Array:
     """Where the best linear picture misses a frame, or the reference at that place.
 
     The frames must have unit contrast.
     """
     camera, frames = problem.camera, problem.frames
-    solver = QuadraticSolver(camera, problem.stiffness)
-    residual = problem.residual(
-        solver.solve(frames, problem.start, steps=problem.passes)
-    )
 
     def size(misfit: Array) -> Array:
         return np.sqrt(abs(ndimage.uniform_filter(misfit**2, 3, axes=(1, 2))))

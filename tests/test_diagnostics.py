@@ -180,3 +180,12 @@ def test_uncertainty_matches_repeated_captures(name, factor, n, noise, psf):
     results = [super_resolve(frames, factor, psf=psf) for frames in noisy]
     spread = np.std([result.image for result in results], axis=0, ddof=1)
     assert np.median(results[0].uncertainty / spread) == pytest.approx(1, abs=0.25)
+
+
+@pytest.mark.parametrize("name", ["camera", "rocket"])
+def test_scattered_white_pixels_cost_little_more_than_if_they_were_masked(name):
+    shot = burst(16, name, side=48)
+    hit = np.random.default_rng(1).random(shot.frames.shape) < 0.01
+    frames = np.where(hit, 255, shot.frames)
+    found, told = (super_resolve(frames, mask=mask).image for mask in (None, ~hit))
+    assert metrics.rmse(shot.truth, found) < 1.4 * metrics.rmse(shot.truth, told)

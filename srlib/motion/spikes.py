@@ -32,7 +32,7 @@ def transients(images: Array, motion: Motion) -> Array:
     found, (n, h, w) = np.zeros(images.shape, bool), images.shape
     dy, dx = np.indices((3, 3)).reshape(2, 9, 1) - 1
     for k, frame in enumerate(images):
-        y, x = _lone(frame, 0.2, ratio=2.5)
+        y, x = _lone(frame, 0.2, sigmas=7, ratio=0.8)
         if not len(y):
             continue
         block = frame[(y + dy).clip(0, h - 1), (x + dx).clip(0, w - 1)]
@@ -43,20 +43,25 @@ def transients(images: Array, motion: Motion) -> Array:
         near = images[
             others[:, None, None], rows.clip(0, h - 1), columns.clip(0, w - 1)
         ]
-        echo = np.nan_to_num((near - level) / (frame[y, x] - level)).max(axis=1)
+        echo = np.nan_to_num((near - level) / (frame[y, x] - level + 1e-9)).max(axis=1)
         inside = ((places >= 0) & (places < [[h], [w]])).all(axis=1)
-        found[k, y, x] = np.sum(inside & (echo < 0.15), axis=0) > len(others) / 3
+        none, faint = (np.mean(inside & (echo < most), axis=0) for most in (0.15, 0.5))
+        # A star's peak varies with its place in the pixel, so only many frames can tell
+        # a faint echo from none.
+        found[k, y, x] = (none > 0.4) | (faint > 0.7) & (len(others) >= 7)
     return found | (found.mean(axis=0) > 0.5)  # a hot pixel is hot on a star too
 
 
-def _lone(image: Array, least: float, ratio: float = 8) -> tuple[Array, Array]:
+def _lone(
+    image: Array, least: float, sigmas: float = 12, ratio: float = 8
+) -> tuple[Array, Array]:
     """Pixels that stand alone, as nothing seen through a lens does."""
     wide = np.pad(image, 1, mode="reflect")
     rise = np.fmin(
         abs(image - (wide[:-2, 1:-1] + wide[2:, 1:-1]) / 2),
         abs(image - (wide[1:-1, :-2] + wide[1:-1, 2:]) / 2),
     )
-    found = np.flatnonzero(rise > 12 * median(rise[None, ::4, ::4]) + least)
+    found = np.flatnonzero(rise > sigmas * median(rise[None, ::4, ::4]) + least)
     y, x = np.divmod(found, image.shape[1])
     dy, dx = np.delete(np.indices((3, 3)).reshape(2, 9, 1), 4, axis=1)
     ring = np.sort(wide[y + dy, x + dx], axis=0)  # one of these may be hot as well

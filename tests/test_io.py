@@ -18,6 +18,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageCms, ImageOps
 
 from srlib import io, read_frames
+from srlib.io.recording import write_video
 
 
 def noise(*shape, dtype=np.uint8):
@@ -603,3 +604,88 @@ def test_a_failed_write_leaves_the_old_file_and_no_other(tmp_path, monkeypatch, 
     with pytest.raises(type(fault)):
         io.write_picture(path, noise(9, 11), force=True)
     assert list(tmp_path.iterdir()) == [path] and path.read_text() == "old"
+
+
+@pytest.mark.parametrize("compression", [None, "zlib"])
+@pytest.mark.parametrize(
+    "shape",
+    [
+        (1, 24, 32),
+        (24, 32, 1),
+        (1, 24, 32, 3),
+        (5, 24, 32, 1),
+        (5, 1, 24, 32),
+        (1, 5, 24, 32),
+        (1, 5, 1, 24, 32, 3),
+    ],
+)
+def test_tiff_axes_of_length_one_are_passed_over(tmp_path, shape, compression):
+    array = noise(*shape)
+    tifffile.imwrite(tmp_path / "a.tif", array, compression=compression)
+    wanted = array.reshape(-1, 24, 32, *[3] * (shape[-1] == 3))
+    assert_array_equal(read_frames(tmp_path / "a.tif"), wanted, strict=True)
+
+
+@pytest.mark.parametrize("count", [2, 12])
+def test_each_tiff_page_has_its_own_orientation(tmp_path, count):
+    frames = noise(count, 24, 32)
+    with tifffile.TiffWriter(tmp_path / "a.tif") as file:
+        for k, frame in enumerate(frames):
+            stored, turn = (frame[::-1, ::-1], 3) if k % 2 else (frame, 1)
+            file.write(stored, metadata=None, extratags=[(274, "H", 1, turn)])
+    assert_array_equal(read_frames(tmp_path / "a.tif"), frames)
+
+
+def test_white_is_zero_beside_alpha_and_missing_values(tmp_path):
+    path, grey = tmp_path / "a.tif", noise(24, 32)
+    pair, white = np.dstack([grey, 0 * grey + 255]), {"photometric": "miniswhite"}
+    tifffile.imwrite(path, pair, extrasamples=["unassalpha"], **white)
+    assert_array_equal(read_frames(path)[0], 255 - grey)
+    tifffile.imwrite(path, grey, extratags=[(42113, "s", 0, str(grey[0, 0]))], **white)
+    assert_array_equal(read_frames(path)[0].mask, grey == grey[0, 0])
+
+
+@pytest.mark.parametrize(("text", "count"), [("-0,5", 24), ("", 0)])
+def test_odd_no_data_tags_are_not_damage(tmp_path, text, count):
+    tags = [(42113, "s", 0, text)]
+    tifffile.imwrite(tmp_path / "a.tif", 0.5 - np.eye(24), extratags=tags)
+    assert np.ma.count_masked(read_frames(tmp_path / "a.tif")) == count
+
+
+def test_the_still_before_a_png_animation_is_not_a_frame(tmp_path):
+    frames = noise(4, 24, 32, 3)
+    save_animation(tmp_path / "a.png", frames, default_image=True)
+    assert_array_equal(read_frames(tmp_path / "a.png"), frames[1:])
+
+
+def test_mat_files_mean_the_same_alone_and_together(tmp_path):
+    marks, paths = noise(24, 32) > 99, [tmp_path / "a.mat", tmp_path / "b.mat"]
+    for path in paths:
+        scipy.io.savemat(path, {"marks": marks, "waves": marks * (1 + 1j)})
+    for source in (paths, paths[0]):
+        assert_array_equal(read_frames(source, variable="marks")[0], 255 * marks)
+        with pytest.raises(ValueError, match="not real numbers"):
+            read_frames(source, variable="waves")
+
+
+def test_a_fits_unit_without_its_quotes(tmp_path):
+    path = tmp_path / "a.fits"
+    fits.writeto(path, noise(24, 32), fits.Header({"BUNIT": "adu"}))
+    path.write_bytes(path.read_bytes().replace(b"'adu     '", b"adu       "))
+    assert io.load(io.find(path)).unit == "adu"
+
+
+@pytest.mark.parametrize("kind", ["mkv", "avi", "mp4", "mov"])
+@pytest.mark.parametrize("shape", [(2, 24, 32), (2, 24, 32, 3)])
+def test_an_earlier_video_is_passed_over(tmp_path, kind, shape):
+    clip = save_video(tmp_path / "clip.avi", noise(2, 24, 32, 3))
+    write_video(tmp_path / f"sharp.{kind}", noise(*shape), 25)
+    assert io.find(tmp_path).files == [clip]
+
+
+def test_a_stream_takes_the_same_ranges_as_a_burst(tmp_path):
+    frames = noise(4, 24, 32, 3)
+    clip = save_video(tmp_path / "clip.avi", frames)
+    assert_array_equal(list(io.stream_video(clip, frames=range(1, 3))), frames[1:3])
+    with pytest.raises(ValueError, match="must run forwards"):
+        next(io.stream_video(clip, frames=slice(None, None, -1)))

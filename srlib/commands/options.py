@@ -28,6 +28,14 @@ def add_reading(add: Callable[..., object]) -> None:
     add("--crop", type=_crop, metavar="Y0:Y1,X0:X1", help="rows and columns to keep")
 
 
+def check_psf(psf: float | None, side: int) -> None:
+    """Refuse a ``--psf`` that would blur frames of this size away."""
+    if psf is not None and psf > side / 4:
+        raise ValueError(
+            f"--psf {psf:g} is too wide for frames only {side} pixels across"
+        )
+
+
 def _span(text: str) -> slice:
     if not re.fullmatch(r"(-?\d+)?:(-?\d+)?(:[1-9]\d*)?", text):
         raise argparse.ArgumentTypeError(f"expected a range like 10:40, not {text!r}")

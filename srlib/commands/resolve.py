@@ -80,11 +80,7 @@ def run(args: argparse.Namespace) -> None:
     if page and (frames.sensor or args.bayer):
         raise ValueError("--report does not apply to raw files or Bayer frames")
     check_reference(args.reference, len(frames.names))
-    side = min(frames.values.shape[1:3])
-    if args.psf is not None and args.psf > side / 4:
-        raise ValueError(
-            f"--psf {args.psf:g} is too wide for frames only {side} pixels across"
-        )
+    options.check_psf(args.psf, min(frames.values.shape[1:3]))
     result, doubts = _resolve(frames, args, describe(sources))
     picture, like = camera.finish(result.image, frames, args)
     saved = io.write_picture(

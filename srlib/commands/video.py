@@ -11,8 +11,8 @@ from srlib import io
 from srlib._arrays import Array, check_count
 from srlib.commands import options
 from srlib.io.pages import Options, decoding
-from srlib.io.reading import _window
 from srlib.io.recording import check_video_output, write_video
+from srlib.io.selection import window
 from srlib.io.sources import decoder
 from srlib.io.video import video
 from srlib.video import sliding_window
@@ -56,12 +56,9 @@ def run(args: argparse.Namespace) -> None:
         sizes = video(source, Options()).sizes
     if not sizes[span]:
         raise ValueError(f"no frames in that range of {source}, which has {len(sizes)}")
-    crop = _window(args.crop, sizes[0], str(source))
+    crop = window(args.crop, sizes[0], str(source))
     h, w = (part.stop - part.start for part in crop)
-    if args.psf is not None and args.psf > min(h, w) / 4:
-        raise ValueError(
-            f"--psf {args.psf:g} is too wide for frames only {min(h, w)} pixels across"
-        )
+    options.check_psf(args.psf, min(h, w))
     rate = io.frame_rate(source) / (span.step or 1)
     stream = io.stream_video(source, frames=span)
     first = next(stream)

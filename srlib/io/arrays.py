@@ -126,11 +126,17 @@ def mat(path: Path, options: Options) -> Pages:
         raise Refusal(f"has no numeric array {wanted}; it holds {held or 'nothing'}")
     how = layout(shapes[names[0]], options, usual=2)
 
+    declared = next(kind for name, _, kind in listed if name == names[0])
+
     def read(chosen: range) -> Iterator[Array]:
+        array = io.loadmat(path, appendmat=False, variable_names=names)[names[0]]
         # MATLAB stores whole numbers in the smallest type that fits. A lone file keeps
         # that type; among several it would vary, so they take the declared one.
-        kept = {"variable_names": names, "mat_dtype": not options.alone}
-        array = io.loadmat(path, appendmat=False, **kept)[names[0]]
+        # SciPy's own mat_dtype would do that by dropping any imaginary part.
+        if declared == "logical":
+            array = array.astype(bool)
+        elif not options.alone and array.dtype.kind != "c":
+            array = array.astype(declared, copy=False)
         return (how.frame(array, k) for k in chosen)
 
     return Pages([how.size] * how.count, read)
@@ -153,7 +159,10 @@ def fits(path: Path, options: Options) -> Pages:
         layouts = {
             file.index(hdu): _cube(hdu.shape, options, len(images)) for hdu in images
         }
-        unit = images[0].header.get("BUNIT")
+        header = images[0].header
+        if "BUNIT" in header:  # astropy will not read a string that lacks its quotes
+            header.cards["BUNIT"].verify("silentfix+ignore")
+        unit = header.get("BUNIT")
     where = [(i, k) for i, how in layouts.items() for k in range(how.count)]
 
     def read(chosen: range) -> Iterator[Array]:

@@ -64,6 +64,8 @@ def is_result(path: Path) -> bool:
     """Whether we wrote this file. The mark is near its start, or at its very end."""
     with path.open("rb") as file:
         start = file.read(2880)
+        if start.startswith(b"RIFF"):  # AVI's comment follows 4 kB kept for an index
+            start += file.read(2880)
         file.seek(max(file.seek(0, os.SEEK_END) - len(MARK), 0))
         return MARK.encode() in start or file.read() == MARK.encode()
 

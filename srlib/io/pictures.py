@@ -18,7 +18,10 @@ def png(path: Path, options: Options) -> Pages:
     import imagecodecs
 
     with _open(path, "PNG") as image:
-        pages, orientation = _pages(path, image, image.n_frames), _orientation(image)
+        # An animation may begin with a still, for viewers that cannot play it.
+        first = int(image.n_frames > 1 and image.info.get("default_image", False))
+        pages = _pages(path, image, image.n_frames - first, first)
+        orientation = _orientation(image)
         if image.n_frames > 1:
             if ";16" in image.tile[0][3]:
                 raise Refusal("is a 16-bit animation; save its frames one to a file")
@@ -60,13 +63,13 @@ def _orientation(image: Any) -> int:
     return Image.Image.getexif(image).get(ORIENTATION, 1)
 
 
-def _pages(path: Path, image: Any, count: int) -> Pages:
+def _pages(path: Path, image: Any, count: int, first: int = 0) -> Pages:
     orientation = _orientation(image)
 
     def read(chosen: range) -> Iterator[Array]:
         with _open(path, "PNG", "JPEG", "GIF", "BMP", "WEBP") as image:
             for k in chosen:
-                image.seek(k)
+                image.seek(first + k)
                 grey = count == 1 and image.mode == "L"
                 mode = "RGBA" if image.has_transparency_data else "L" if grey else "RGB"
                 shown = image if image.mode == mode else image.convert(mode)

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from srlib._arrays import Array, check_memory
-from srlib.io.channels import ALPHA, check_alpha, is_colour, tidy
+from srlib.io.channels import ALPHA, check_alpha, tidy
 from srlib.io.pages import Options, Pages, Refusal, decoding
 from srlib.io.raw import Sensor, raw
+from srlib.io.selection import Crop, as_slice, window
 from srlib.io.sources import Source, Sources, decoder, find
-
-Crop = tuple[slice, slice]
+from srlib.io.stacking import common_size, stack_frames
 
 MAX_PIXELS = 175e6  # in a stored frame, which is decoded whole before it is cropped
 
@@ -122,14 +122,23 @@ def read_raw(
     """Read camera raw files as upright Bayer mosaics, with their ``sensor``.
 
     The values are floats with the black level taken off. This needs the ``raw`` extra.
-    The options are those of :func:`read_frames`.
+    The options are those of :func:`read_frames`. Give the values and the sensor's
+    pattern to :func:`srlib.cameras.resolve_bayer`, and its picture to
+    :meth:`Sensor.develop`.
 
     Examples
     --------
-    >>> from srlib.cameras import resolve_bayer
-    >>> shot = read_raw("burst/*.dng", crop=np.s_[:512, :512])  # doctest: +SKIP
-    >>> out = resolve_bayer(shot.values, pattern=shot.sensor.pattern)  # doctest: +SKIP
-    >>> picture = shot.sensor.develop(out.image)  # doctest: +SKIP
+    The least that makes a TIFF into a DNG is its pattern and a version.
+
+    >>> import tempfile, tifffile
+    >>> tags = [(33421, "H", 2, (2, 2)), (33422, "B", 4, (1, 0, 2, 1))]
+    >>> tags += [(50706, "B", 4, (1, 4, 0, 0))]
+    >>> mosaic = np.ones((32, 48), np.uint16)
+    >>> with tempfile.TemporaryDirectory() as tmp:
+    ...     tifffile.imwrite(f"{tmp}/a.dng", mosaic, photometric="cfa", extratags=tags)
+    ...     shot = read_raw(f"{tmp}/*.dng")
+    >>> shot.values.shape, shot.sensor.pattern
+    ((1, 32, 48), 'GRBG')
     """
     sources = find(source)
     if decoder(sources.files[0]) is not raw:
@@ -154,33 +163,36 @@ def load(
 
     Examples
     --------
-    >>> load(find("clip.avi"), frames=slice(10, 12)).names  # doctest: +SKIP
-    ['clip.avi[10]', 'clip.avi[11]']
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     np.save(f"{folder}/stack.npy", np.zeros((20, 24, 32)))
+    ...     frames = load(find(folder), frames=slice(10, 12))
+    >>> [Path(name).name for name in frames.names]
+    ['stack.npy[10]', 'stack.npy[11]']
     """
     if alpha not in ALPHA:
         raise ValueError(f"alpha must be one of {', '.join(ALPHA)}, not {alpha!r}")
     if axis is not None and not isinstance(axis, int | np.integer):
         raise ValueError(f"axis must be a whole number, not {axis!r}")
     options = Options(axis, variable, alpha, alone=len(sources.files) == 1)
-    parts = _survey(sources.files, options, _as_slice(frames))
+    parts = _survey(sources.files, options, as_slice(frames))
     sensor = _sensor(parts)
-    sizes = [(part.name(k), part.pages.sizes[k]) for part in parts for k in part.chosen]
-    first, size = sizes[0]
-    for name, other in sizes:
-        _check_same_size(name, other, first, size)
+    names = [part.name(k) for part in parts for k in part.chosen]
+    sizes = [part.pages.sizes[k] for part in parts for k in part.chosen]
+    first, size = names[0], common_size(sizes, names)
     if size[0] * size[1] > MAX_PIXELS:
         raise ValueError(
             f"{first} is too large: {size[1]}x{size[0]} is past the limit of "
             f"{MAX_PIXELS / 1e6:.0f} megapixels a frame"
         )
-    rows, columns = _window(crop, size, first)
+    rows, columns = window(crop, size, first)
     try:
         shape = (len(sizes), rows.stop - rows.start, columns.stop - columns.start)
         check_memory(shape, factor, tiled=True)
     except ValueError as error:
         raise ValueError(f"{describe(sources)}: {error}") from None
 
-    names, pictures = [], []
+    pictures = []
     for part in parts:
         with decoding(part.path):
             for name, picture in part.read():
@@ -188,12 +200,11 @@ def load(
                     raise Refusal(f"changes size part of the way through, at {name}")
                 if alpha == "mask":
                     check_alpha(picture)
-                names.append(name)
                 pictures.append(tidy(picture[rows, columns], alpha))
     pages = parts[0].pages
     doubt = f"{first} {pages.doubt}" if pages.doubt and len(names) == 1 else None
     sensor = sensor and sensor.cropped(rows.start, columns.start)
-    values = _stack(pictures, names)
+    values = stack_frames(pictures, names)
     return Frames(values, names, pages.profile, pages.unit, doubt, sensor)
 
 
@@ -272,86 +283,3 @@ def _sensor(parts: list[_Part]) -> Sensor | None:
                 f"{parts[0].path} is {kinds[0]}; pick one kind, as '*.dng' does"
             )
     return parts[0].pages.sensor
-
-
-def _as_slice(frames: slice | range | None) -> slice:
-    if frames is None:
-        return slice(None)
-    if isinstance(frames, range):
-        frames = slice(frames.start, frames.stop, frames.step)
-    if not _is_whole(frames) or (frames.step is not None and frames.step < 1):
-        raise ValueError(
-            f"frames must run forwards, as slice(10, 40) does, not {frames!r}"
-        )
-    return frames
-
-
-def _is_whole(span: object) -> bool:
-    return isinstance(span, slice) and all(
-        isinstance(end, int | np.integer | None)
-        for end in (span.start, span.stop, span.step)
-    )
-
-
-def _window(crop: Crop | None, size: tuple[int, int], name: str) -> Crop:
-    """The crop with plain ends, which must lie inside the frame."""
-    crop = (slice(None), slice(None)) if crop is None else crop
-    pair = isinstance(crop, tuple | list) and len(crop) == 2
-    if not pair or not all(_is_whole(s) and s.step in (None, 1) for s in crop):
-        raise ValueError(
-            f"crop must be rows and columns, such as np.s_[10:50, 20:80], not {crop!r}"
-        )
-    for span, side, what in zip(crop, size, ("rows", "columns")):
-        ends = (span.start or 0, side if span.stop is None else span.stop)
-        if max(map(abs, ends)) > side or not range(side)[span]:
-            raise ValueError(
-                f"cannot crop {what} {ends[0]}:{ends[1]} from {name}, "
-                f"which has {side} {what}"
-            )
-    rows, columns = (slice(*s.indices(side)) for s, side in zip(crop, size))
-    return rows, columns
-
-
-def _check_same_size(
-    name: str, size: tuple[int, int], first: str, expected: tuple[int, int]
-) -> None:
-    if size != expected:
-        raise ValueError(
-            f"frames differ in size: {name} is {size[1]}x{size[0]}, "
-            f"but {first} is {expected[1]}x{expected[0]}"
-        )
-
-
-def _stack(pictures: list[Array], names: list[str]) -> Array:
-    """One array from frames that agree. The list is emptied, to halve the memory."""
-    model = next((k for k, frame in enumerate(pictures) if is_colour(frame)), None)
-    if model is None:
-        pictures[:] = [p[..., 0] if p.shape[2:] == (3,) else p for p in pictures]
-    shape, dtype = pictures[model or 0].shape, pictures[0].dtype
-    for name, frame in zip(names, pictures):
-        if frame.shape != shape:
-            raise ValueError(
-                f"frames differ in colour: {name} is {_colour(frame.shape)}, "
-                f"but {names[model or 0]} is {_colour(shape)}"
-            )
-        # Floats share a scale. 8 and 16 bits may or may not, and no file says which.
-        if frame.dtype != dtype and not frame.dtype.kind == dtype.kind == "f":
-            raise ValueError(
-                f"frames differ in bit depth: {name} is {frame.dtype}, but {names[0]} "
-                f"is {pictures[0].dtype}, so their scales may differ too"
-            )
-        dtype = np.promote_types(dtype, frame.dtype)
-    stack = np.empty((len(pictures), *shape), dtype)
-    if any(np.ma.is_masked(frame) for frame in pictures):
-        stack = np.ma.array(stack, mask=False)
-    while pictures:
-        k, frame = len(pictures) - 1, pictures.pop()
-        np.ma.getdata(stack)[k] = np.ma.getdata(frame)
-        if np.ma.is_masked(frame):
-            np.ma.getmaskarray(stack)[k] = np.ma.getmaskarray(frame)
-    return stack
-
-
-def _colour(shape: tuple[int, ...]) -> str:
-    kinds = ("grey", "grey with alpha", "colour", "colour with alpha")
-    return kinds[shape[2] - 1 if len(shape) == 3 else 0]

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from srlib.io.pages import MARK, need
-from srlib.io.writing import _cast, check_place, whole_or_nothing
+from srlib.io.writing import cast, check_place, whole_or_nothing
 
 _CONTAINERS = {".mkv": "matroska", ".avi": "avi", ".mp4": "mp4", ".mov": "mov"}
 # By bytes a value and number of axes: the layout of an array, and of its lossless copy.
@@ -109,7 +109,7 @@ def _encode(
             )
         if not np.isfinite(picture).all():
             raise ValueError(f"frame {k} holds NaN or infinity, which video cannot")
-        frame = av.VideoFrame.from_ndarray(_cast(picture, kind), format=layout)
+        frame = av.VideoFrame.from_ndarray(cast(picture, kind), format=layout)
         frame.pts, frame.time_base = k, 1 / rate
         file.mux(stream.encode(frame))
     file.mux(stream.encode())

@@ -64,8 +64,12 @@ def find(source: Source) -> Sources:
 
     Examples
     --------
-    >>> find("burst/*.png").files  # doctest: +SKIP
-    [PosixPath('burst/frame2.png'), PosixPath('burst/frame10.png')]
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     for name in ("frame10.png", "frame2.png", "notes.txt"):
+    ...         Path(folder, name).touch()
+    ...     [path.name for path in find(folder).files]
+    ['frame2.png', 'frame10.png']
     """
     listed = isinstance(source, Iterable) and not isinstance(source, str)
     names = list(source) if isinstance(source, Iterable) and listed else [source]

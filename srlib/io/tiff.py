@@ -19,10 +19,8 @@ def tiff(path: Path, options: Options) -> Pages:
     with _open(path) as file:
         parts = [(series, _layout(series, options)) for series in _series(file)]
         where = [(s, k) for s, (_, how) in enumerate(parts) for k in range(how.count)]
-        sizes = []
-        for series, how in parts:
-            orientation = series.keyframe.tags.valueof(ORIENTATION, 1)
-            sizes += [upright_size(*how.size, orientation)] * how.count
+        turns = [turn for s, how in parts for turn in _orientations(s, how)]
+        sizes = [upright_size(*parts[s][1].size, t) for (s, _), t in zip(where, turns)]
         layouts, first = [how for _, how in parts], parts[0][0]
         profile, doubt = first.keyframe.iccprofile, None
         # tifffile saves a stack of three or four grey frames as one colour picture.
@@ -32,19 +30,18 @@ def tiff(path: Path, options: Options) -> Pages:
     def read(chosen: range) -> Iterator[Array]:
         with _open(path) as file:
             every, whole = _series(file), {}
-            for s, k in (where[index] for index in chosen):
+            for (s, k), turn in ((where[index], turns[index]) for index in chosen):
                 series, how = every[s], layouts[s]
                 page = series.keyframe
                 if len(series.pages) == how.count and options.axis is None:
-                    stored = series.asarray(key=k)
+                    stored = series.asarray(key=k).reshape(page.shape)
                     planar = page.axes.startswith("S")
                     picture = np.moveaxis(stored, 0, -1) if planar else stored
                 else:
                     if s not in whole:
-                        whole[s] = series.asarray(out="memmap")
+                        whole[s] = series.asarray(out="memmap").reshape(how.shape)
                     picture = how.frame(whole[s], k)
-                picture = _shown(picture, page, options)
-                yield upright(picture, page.tags.valueof(ORIENTATION, 1))
+                yield upright(_shown(picture, page, options), turn)
 
     return Pages(sizes, read, profile=profile, doubt=doubt)
 
@@ -62,11 +59,22 @@ def _series(file: Any) -> list[Any]:
     return [s for s in file.series if not s.keyframe.is_reduced] or file.series
 
 
+def _orientations(series: Any, how: Layout) -> list[int]:
+    """One for each frame. Pages that merely look alike need not share theirs."""
+    separate = series.kind in ("generic", "uniform") and len(series.pages) == how.count
+    if not separate:
+        return [series.keyframe.tags.valueof(ORIENTATION, 1)] * how.count
+    return [page.aspage().tags.valueof(ORIENTATION, 1) for page in series.pages]
+
+
 def _layout(series: Any, options: Options) -> Layout:
     shape, axes = series.shape, series.axes
     if options.axis is not None:
         return layout(shape, options, usual=0)
-    long = [i for i, name in enumerate(axes) if name not in "YX" and shape[i] > 1]
+    # tifffile keeps the axes of length 1 that an array was saved with.
+    kept = [i for i, name in enumerate(axes) if name in "YX" or shape[i] > 1]
+    shape, axes = tuple(shape[i] for i in kept), "".join(axes[i] for i in kept)
+    long = [i for i, name in enumerate(axes) if name not in "YX"]
     channels = [i for i in long if axes[i] == "S"]
     if not channels and len(long) == 2:
         channels = [i for i in long if axes[i] == "C" and shape[i] == 3]
@@ -105,12 +113,15 @@ def _shown(picture: Array, page: Any, options: Options) -> Array:
     if kind not in (PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB):
         name = getattr(kind, "name", kind)
         raise Refusal(f"has colours of type {name}; save it as grey or RGB")
+    # GDAL may write the value with the locale's decimal comma.
+    missing = page.tags.valueof(NO_DATA, "").replace(",", ".")
+    bad = picture == float(missing) if missing else np.zeros((), bool)
     # ImageJ marks an inverted display in the same way, over unchanged measurements.
     white = kind == PHOTOMETRIC.MINISWHITE and not page.parent.is_imagej
     if white and picture.dtype.kind in "bu" and picture.ndim == 2:
         picture = ~picture if picture.dtype == bool else top - picture
-
-    bad = np.zeros((), bool)
+    elif white and picture.dtype.kind == "u" and picture.shape[2:] == (2,):
+        picture = np.dstack([top - picture[..., 0], picture[..., 1]])
     if picture.shape[2:] in ((2,), (4,)) and options.alpha == "mask":
         if EXTRASAMPLE.UNSPECIFIED in page.extrasamples:
             raise Refusal(
@@ -118,9 +129,7 @@ def _shown(picture: Array, page: Any, options: Options) -> Array:
                 f"leave it out with alpha='ignore' (--alpha ignore), or {AXIS_HINT}"
             )
         if EXTRASAMPLE.ASSOCALPHA in page.extrasamples:  # alpha has dimmed the colour
-            bad = picture[..., -1:] < (top if picture.dtype.kind == "u" else 1)
-    if NO_DATA in page.tags:
-        bad = bad | (picture == float(page.tags[NO_DATA].value))
+            bad = bad | (picture[..., -1:] < (top if picture.dtype.kind == "u" else 1))
     if not bad.any():
         return picture
     return np.ma.array(picture, mask=np.broadcast_to(bad, picture.shape))

@@ -13,17 +13,18 @@ import numpy as np
 from srlib._arrays import Array
 from srlib.io.channels import tidy
 from srlib.io.pages import Options, Pages, Refusal, decoding, need, upright
+from srlib.io.selection import as_slice
 
 
 def stream_video(
-    path: str | os.PathLike[str], *, frames: slice = slice(None)
+    path: str | os.PathLike[str], *, frames: slice | range = slice(None)
 ) -> Iterator[Array]:
     """Yield a video's frames in turn, holding only one in memory.
 
     Parameters
     ----------
     path : str or Path
-    frames : slice
+    frames : slice or range
         Which frames, counted from 0.
 
     Yields
@@ -35,10 +36,15 @@ def stream_video(
 
     Examples
     --------
-    >>> for frame in stream_video("clip.mp4", frames=slice(30, 60)):  # doctest: +SKIP
-    ...     print(frame.shape)
+    >>> import tempfile
+    >>> from srlib.io.recording import write_video
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = f"{folder}/clip.mkv"
+    ...     count = write_video(path, [np.full((16, 16), k) for k in range(9)], 25)
+    ...     [int(frame.max()) for frame in stream_video(path, frames=slice(3, 6))]
+    [3, 4, 5]
     """
-    path = Path(path)
+    path, frames = Path(path), as_slice(frames)
     with decoding(path):
         pages = video(path, Options())
     pictures = pages.read(range(len(pages.sizes))[frames])
@@ -55,8 +61,13 @@ def frame_rate(path: str | os.PathLike[str]) -> Fraction:
 
     Examples
     --------
-    >>> frame_rate("clip.mp4")  # doctest: +SKIP
-    Fraction(30000, 1001)
+    >>> import tempfile
+    >>> from srlib.io.recording import write_video
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = f"{folder}/clip.mkv"
+    ...     count = write_video(path, np.zeros((9, 16, 16)), 25)
+    ...     frame_rate(path)
+    Fraction(25, 1)
     """
     with decoding(Path(path)), _open(Path(path)) as file:
         stream = _stream(file)

@@ -163,7 +163,7 @@ def write_picture(
     if dtype.kind in "iu":
         low, high = np.iinfo(dtype).min - 0.5, np.iinfo(dtype).max + 0.5
         clipped = float(np.mean((picture < low) | (picture > high)))
-    picture = _cast(picture, dtype)
+    picture = cast(picture, dtype)
     # A profile is for grey, RGB or CMYK, and says which in its header.
     if profile and profile[16:20] != (b"RGB " if picture.ndim == 3 else b"GRAY"):
         profile = None
@@ -179,7 +179,8 @@ def write_picture(
     return Saved(picture.dtype, clipped)
 
 
-def _cast(picture: Array, dtype: np.dtype) -> Array:
+def cast(picture: Array, dtype: np.dtype) -> Array:
+    """Round and clip to an integer type, or convert to floats of 32 bits or more."""
     if dtype.kind not in "iu":
         return np.ascontiguousarray(picture, np.promote_types(dtype, np.float32))
     if picture.dtype != dtype:

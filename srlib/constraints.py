@@ -13,12 +13,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import fft
 
-from srlib._arrays import Array, as_finite
-from srlib.penalties import FIRST, Differences, check_positive
+from srlib._arrays import Array, as_finite, check_size
+from srlib.penalties import FIRST, Differences
 
 
 class ConvexSet(Protocol):
-    """Anything that can be projected on to."""
+    """Anything that can be projected on to.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from srlib import constraints
+    >>> class ZeroMean:
+    ...     def project(self, x):
+    ...         return x - x.mean()
+    >>> constraints.sweep(np.array([1.0, 5]), [ZeroMean()])
+    array([-2.,  2.])
+    """
 
     def project(self, x: Array) -> Array:
         """The member of the set that is nearest to ``x``."""
@@ -63,7 +74,7 @@ class Reference:
     radius: float
 
     def __post_init__(self) -> None:
-        check_positive(self.radius, "radius")
+        check_size(self.radius, "radius")
         as_finite(self.picture, "the reference picture")
 
     def project(self, x: Array) -> Array:
@@ -128,7 +139,7 @@ class Roughness:
     differences: Differences = field(default=FIRST, repr=False)
 
     def __post_init__(self) -> None:
-        check_positive(self.radius, "radius")
+        check_size(self.radius, "radius")
 
     def project(self, x: Array) -> Array:
         point = np.eye(1, x.size, dtype=x.dtype).reshape(x.shape)
@@ -222,7 +233,7 @@ class Ellipsoid:
     radius: float
 
     def __post_init__(self) -> None:
-        check_positive(self.radius, "radius")
+        check_size(self.radius, "radius")
         if np.ndim(self.matrix) != 2 or np.shape(self.target) != (len(self.matrix),):
             raise ValueError("target must have one value for each row of the matrix")
 

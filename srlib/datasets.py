@@ -189,6 +189,13 @@ class Benchmark:
         ``psnr[condition][method]`` is an array, in decibels, with one value a burst.
     time : dict
         ``time[condition][method]`` is the CPU time over that of ``"PyLops TV"``.
+
+    Examples
+    --------
+    >>> from srlib import datasets
+    >>> scores = datasets.benchmark_results()
+    >>> "large" in scores.conditions, scores.time["large"]["PyLops TV"]
+    (True, 1.0)
     """
 
     record: dict[str, str]

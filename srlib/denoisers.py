@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import fft
 
-from srlib._arrays import Array
+from srlib._arrays import Array, check_size
 
 
 def sliding_dct(
@@ -34,6 +34,9 @@ def sliding_dct(
     >>> bool(denoisers.sliding_dct(noisy, 2.5).std() < 0.25)
     True
     """
+    image = image if image.dtype.kind == "f" else image.astype(float)
+    if check_size(threshold, "threshold", zero=True) == 0:
+        return image.copy()
     dct = fft.dct(np.eye(size, dtype=image.dtype), norm="ortho", axis=0)
     h, w = (-(-side // size) * size + size for side in image.shape)
     pads = [(size, whole - side) for whole, side in zip((h, w), image.shape)]

@@ -53,3 +53,12 @@ METHODS: Mapping[str, Method] = MappingProxyType(
         "map-pocs": spatial.map_pocs,
     }
 )
+
+
+def look_up(method: str | Method) -> Method:
+    """The function that a name stands for. A function stands for itself."""
+    if callable(method):
+        return method
+    if method not in METHODS:
+        raise ValueError(f"no method {method!r}; choose from {', '.join(METHODS)}")
+    return METHODS[method]

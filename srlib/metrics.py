@@ -77,6 +77,14 @@ class RingCorrelation:
         Middle of each ring, in cycles per pixel.
     correlation : array
         From -1 to 1; zero for a ring in which either picture is empty.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from srlib import metrics
+    >>> rings = metrics.RingCorrelation(np.array([0.1, 0.3]), np.array([1.0, 0]))
+    >>> round(rings.cutoff(0.5), 6)
+    0.2
     """
 
     frequency: Array

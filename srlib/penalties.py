@@ -11,7 +11,7 @@ from typing import Protocol
 
 import numpy as np
 
-from srlib._arrays import Array, check_count
+from srlib._arrays import Array, check_count, check_size
 from srlib.model import Aliases
 
 
@@ -101,7 +101,15 @@ def bilateral(reach: int = 2, decay: float = 0.5) -> Differences:
 
 
 class Potential(Protocol):
-    r"""The price :math:`\rho(t)` of a difference of size :math:`t \ge 0`."""
+    r"""The price :math:`\rho(t)` of a difference of size :math:`t \ge 0`.
+
+    Examples
+    --------
+    >>> from srlib import penalties
+    >>> huber = penalties.Huber(2)
+    >>> [float(a) for a in (huber.value(8), huber.weight(8), huber.keep(8, 1))]
+    [28.0, 0.25, 0.75]
+    """
 
     def value(self, t: Array) -> Array:
         r""":math:`\rho(t)`."""
@@ -171,7 +179,7 @@ class Huber:
     threshold: float
 
     def __post_init__(self) -> None:
-        check_positive(self.threshold, "threshold")
+        check_size(self.threshold, "threshold")
 
     def value(self, t: Array) -> Array:
         return t**2 - np.maximum(t - self.threshold, 0) ** 2
@@ -206,7 +214,7 @@ class Power:
     threshold: float
 
     def __post_init__(self) -> None:
-        check_positive(self.threshold, "threshold")
+        check_size(self.threshold, "threshold")
         if not -np.inf < self.exponent <= 2:
             raise ValueError(f"exponent must be at most 2, not {self.exponent}")
 
@@ -267,13 +275,6 @@ class Penalty:
 
     def _sizes(self, d: Array) -> Array:
         return np.sqrt(np.square(d).sum(axis=0)) if self.isotropic else abs(d)
-
-
-def check_positive(value: float, name: str) -> float:
-    """Return ``value`` as a float, or say that it is not positive and finite."""
-    if isinstance(value, str) or not 0 < value < np.inf:
-        raise ValueError(f"{name} must be a positive number, not {value!r}")
-    return float(value)
 
 
 def _filter(x: Array, stencil: dict[tuple[int, int], float], sign: int) -> Array:

@@ -99,6 +99,40 @@ class Problem:
         image = np.array(self.camera.crop(history.x))
         return Result(image, self.camera.motion, self.noise, np.array(history.changes))
 
+    def variant(
+        self,
+        *,
+        frames: Array | None = None,
+        motion: Motion | None = None,
+        weights: Array | None = None,
+        noise: float | None = None,
+        **blur: Any,
+    ) -> "Problem":
+        """A problem on the same canvas, with some parts replaced.
+
+        ``blur`` may hold a new ``psf`` and ``fill``. Unless the noise is given again,
+        it is estimated anew. A new motion's reliability is ignored.
+
+        Examples
+        --------
+        >>> from srlib import Problem
+        >>> problem = Problem([[1, 3, 5], [2, 4, 6]], 2, [0, -0.5], psf=0.5)
+        >>> sharp = problem.variant(psf=0)
+        >>> sharp.camera.psf, sharp.start.shape == problem.start.shape
+        (array([1.]), True)
+        """
+        camera = self.camera
+        return Problem(
+            self.frames if frames is None else frames,
+            camera.factor,
+            replace(motion or camera.motion, reliability=None),  # it is in the weights
+            weights=camera.weights if weights is None else weights,
+            noise=noise,
+            periodic=camera.periodic,
+            margin=camera.margin,
+            **{"psf": camera.psf, "fill": camera.fill} | blur,
+        )
+
     @cached_property
     def passes(self) -> int:
         """Conjugate-gradient steps that a Wiener solve needs.
@@ -244,3 +278,9 @@ class Problem:
             freedom = float(np.vdot(left, real.camera.weigh(white)))
             noise = float(np.linalg.norm(real.residual(x)) / np.sqrt(max(freedom, 1)))
         return noise
+
+
+def select(motion: Motion, frames: slice) -> Motion:
+    """The motion of some of the frames, still measured from the same reference."""
+    parts = vars(motion).items()
+    return Motion(**{name: rows[frames] for name, rows in parts if rows is not None})

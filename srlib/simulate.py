@@ -26,6 +26,13 @@ class Burst:
     truth : array
         What a perfect method would return, on the output grid.
     motion : Motion
+
+    Examples
+    --------
+    >>> from srlib import datasets, simulate
+    >>> shot = simulate.burst(datasets.bars(48), 3, [[0, 0], [0, 0.5]])
+    >>> shot.frames.shape, shot.truth.shape, shot.motion.model
+    ((2, 8, 8), (24, 24), 'translation')
     """
 
     frames: Array = field(repr=False)
@@ -43,6 +50,17 @@ class Sheet:
     motion : Motion or array of shifts
     opacity : float or (H, W) array
         From 0 where the sheet is absent to 1 where it hides what lies behind.
+
+    Examples
+    --------
+    A pane that lets three quarters of the light through:
+
+    >>> import numpy as np
+    >>> from srlib import simulate
+    >>> wall = simulate.Sheet(np.full((24, 24), 100), [[0, 0]])
+    >>> pane = simulate.Sheet(np.zeros((24, 24)), [[0, 0]], opacity=0.25)
+    >>> round(float(simulate.layered_burst([wall, pane], 2).frames.mean()), 6)
+    75.0
     """
 
     scene: ArrayLike = field(repr=False)
@@ -60,6 +78,17 @@ class LayeredBurst(Burst):
         The foremost sheet that is at least half opaque at each pixel's centre.
     visible : (n, h, w) array
         Whether the point that a pixel sees can be seen in frame 0 as well.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from srlib import simulate
+    >>> blank, right_half = np.zeros((24, 24)), np.arange(24) >= 12
+    >>> wall = simulate.Sheet(blank, [[0, 0], [0, 0]])
+    >>> door = simulate.Sheet(blank, [[0, 0], [0, 1]], right_half)
+    >>> shot = simulate.layered_burst([wall, door], 2)
+    >>> shot.labels[:, 0].tolist(), shot.visible[1, 0].tolist()
+    ([[0, 0, 1, 1], [0, 0, 0, 1]], [True, True, False, True])
     """
 
     labels: Array = field(repr=False)

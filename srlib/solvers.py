@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from srlib._arrays import Array
+from srlib._descent import descend
 from srlib.model import Camera
 
 Callback = Callable[[Array], object] | None
@@ -65,9 +66,7 @@ class QuadraticSolver:
 
         ``pull`` is :math:`b`, a picture on the canvas.
         """
-        from scipy.sparse.linalg import LinearOperator, cg
-
-        camera, aliases, shape = self.camera, self.aliases, x.shape
+        camera, aliases = self.camera, self.aliases
         stiffness = self.stiffness.astype(x.dtype)
 
         def penalty(x: Array) -> Array:
@@ -75,27 +74,12 @@ class QuadraticSolver:
                 return stiffness.flat[0] * x
             return aliases.merge(stiffness * aliases.split(x))
 
-        def operator(apply: Callable[[Array], Array]) -> LinearOperator:
-            size = (x.size, x.size)
-            return LinearOperator(
-                size, lambda v: apply(v.reshape(shape)), dtype=x.dtype
-            )
+        def normal(v: Array) -> Array:
+            return camera.adjoint(camera.forward(v)) + penalty(v)
 
-        # Solve for the change in x, so that single precision is enough.
         slope = camera.adjoint(camera.weigh(frames - camera.predict(x))) - penalty(x)
         slope = slope if pull is None else slope + pull
-        size = abs(slope).max()
-        if size == 0:
-            return x
-        change, _ = cg(
-            operator(lambda v: camera.adjoint(camera.forward(v)) + penalty(v)),
-            slope.ravel() / size,
-            M=operator(self.precondition),
-            rtol=100 * np.finfo(x.dtype).eps,
-            maxiter=steps,
-            callback=callback and (lambda v: callback(x + size * v.reshape(shape))),
-        )
-        return x + size * change.reshape(shape)
+        return descend(x, slope, normal, self.precondition, steps, callback)
 
     def fuse(self, frames: Array, x: Array) -> Callable[[Array], Array]:
         """Collapse the frames into one picture, and return a quick ``pull -> x``.

@@ -375,3 +375,14 @@ def test_flat_frames_have_no_jitter():
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_jpeg_files_that_will_not_serve_are_explained():
+    picture = np.random.default_rng(0).integers(0, 255, (1, 24, 32, 3))
+    (file,) = effects.jpeg(picture, 90, subsampling="4:4:4")
+    with pytest.raises(ValueError, match="frame 1 is damaged or cut short"):
+        cameras.read_jpeg([file, file[:-200]])
+    # Adobe's marker, in place of JFIF's, can say that the components are plain RGB.
+    adobe = b"\xff\xee\0\x0eAdobe\0\x64\0\0\0\0\0"
+    with pytest.raises(ValueError, match="frame 0 holds RGB"):
+        cameras.read_jpeg([file[:2] + adobe + file[20:]])

@@ -7,7 +7,16 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from test_camera import MODELS, random_motion
 
-from srlib import Camera, Problem, datasets, denoisers, metrics, simulate, spatial
+from srlib import (
+    Camera,
+    Motion,
+    Problem,
+    datasets,
+    denoisers,
+    metrics,
+    simulate,
+    spatial,
+)
 from srlib.model.overlap import cut
 from srlib.solvers import QuadraticSolver
 
@@ -114,3 +123,19 @@ def test_the_denoiser_removes_noise_and_keeps_edges(size):
     noisy = truth + np.random.default_rng(0).normal(0, 10, truth.shape)
     assert metrics.rmse(truth, denoisers.sliding_dct(noisy, 25, size=size)) < 5.5
     assert_allclose(denoisers.sliding_dct(noisy, 1e-3, size=size), noisy, atol=1e-2)
+
+
+def test_the_denoiser_takes_integers_and_a_threshold_of_zero():
+    picture = np.random.default_rng(0).integers(0, 4, (16, 16), np.uint8)
+    wanted = denoisers.sliding_dct(picture.astype(float), 0.9)
+    assert np.array_equal(denoisers.sliding_dct(picture, 0.9), wanted)
+    assert np.array_equal(denoisers.sliding_dct(picture, 0), picture)
+
+
+def test_a_variant_keeps_the_canvas_and_counts_reliability_once():
+    motion = Motion(np.array([[0, 0], [0.5, 0]]), reliability=np.full((2, 1, 1), 0.5))
+    problem = Problem(np.ones((2, 12, 12)), 2, motion, psf=1.5, fill=0.5)
+    camera = problem.variant(psf=0).camera
+    assert (camera.image_shape, camera.fill) == (problem.camera.image_shape, 0.5)
+    assert camera.psf.size == 1
+    assert np.all(camera.weights == 0.5)

@@ -25,6 +25,14 @@ class BayesianBound:
     motion_rmse : float
         Of one component of a shift, in frame pixels; ``inf`` if the prior's pictures
         are flat in some direction.
+
+    Examples
+    --------
+    >>> from srlib import bounds
+    >>> prior = bounds.laplacian_prior((64,), weight=0.01)
+    >>> bound = bounds.bayesian(prior, [0, 0.5], 2, noise=1, psf=[1, 2, 1])
+    >>> bound.rmse_blurred < bound.rmse
+    True
     """
 
     rmse: Any

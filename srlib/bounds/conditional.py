@@ -34,6 +34,14 @@ class Bound:
         The same for each shift by itself; zero for the reference.
     reason : str
         Why ``rmse`` is infinite, or empty if it is not.
+
+    Examples
+    --------
+    >>> from srlib import bounds, datasets
+    >>> z = datasets.power_law((60,), rng=0)
+    >>> bound = bounds.cramer_rao(z, [0, 0.25, 0.5, 0.75], 2, noise=1)
+    >>> bound.per_pixel_known_motion[:4].round(2)
+    array([0.71, 0.71, 0.71, 0.71])
     """
 
     rmse: Any

@@ -23,6 +23,13 @@ class Fisher:
     ----------
     zz, zv, vv : arrays
         The paper's A, B and C.
+
+    Examples
+    --------
+    >>> from srlib import bounds
+    >>> information = bounds.fisher([1, 5, 2], [0, 1 / 3, 1 / 3, 2 / 3], 3, 1)
+    >>> information.matrix.shape, information.schur_v.shape
+    ((6, 6), (3, 3))
     """
 
     zz: Array = field(repr=False)

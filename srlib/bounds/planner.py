@@ -27,6 +27,13 @@ class FramePlan:
         Its standard error.
     frames_controlled : int
         Needed if the camera can be moved to :func:`best_shifts`.
+
+    Examples
+    --------
+    >>> from srlib import bounds
+    >>> plan = bounds.frames_needed(2.0, 2, noise=2.0, probability=0.9, rng=0)
+    >>> plan.frames > plan.frames_controlled, plan.probability >= 0.9
+    (True, True)
     """
 
     frames: int
@@ -48,6 +55,13 @@ class FactorPlan:
         if every factor tried was useful.
     recovered : dict of factor to float
         For each factor tried, the share of its new detail that can be recovered.
+
+    Examples
+    --------
+    >>> from srlib import bounds
+    >>> plan = bounds.useful_factor(6, noise=1, contrast=50)
+    >>> plan.factor, plan.limit
+    (2, 'frames')
     """
 
     factor: int

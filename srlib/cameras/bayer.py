@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from srlib._arrays import Array, as_burst, as_finite, check_memory, check_reference
+from srlib.cameras._inputs import as_lens
 from srlib.cameras.views import View, measure_noise, restore
-from srlib.choices import GOOD_LENS, choose_motion
+from srlib.choices import choose_motion
 from srlib.model import Camera, Motion, Result, optics
 from srlib.model.overlap import inpaint
 from srlib.outliers import exclude_outliers
@@ -121,7 +122,7 @@ def resolve_bayer(
     pattern : {"RGGB", "BGGR", "GRBG", "GBRG"}
     psf, motion, reference, mask
         As for :func:`srlib.super_resolve`, in mosaic pixels. The blur is not
-        estimated: by default it is a Gaussian of 0.3.
+        estimated: by default it is a Gaussian of 0.25.
     callback : callable, optional
         Called after each step.
 
@@ -158,7 +159,7 @@ def resolve_bayer(
     motion = choose_motion(motion, grey, good, factor, reference)
     if robust and n > 1:
         motion = exclude_outliers(grey, good, motion, factor, reference)
-    lens = optics.kernel(GOOD_LENS if psf is None else psf, factor)
+    lens = as_lens(psf, factor)
     planes = [
         Problem(p, factor, motion, weights=good, psf=lens)
         for p in np.moveaxis(rough, -1, 0)

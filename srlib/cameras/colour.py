@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from srlib._arrays import as_burst, as_finite, check_memory, check_reference
-from srlib.choices import GOOD_LENS, choose_motion
+from srlib.cameras._inputs import as_lens
+from srlib.choices import choose_motion
 from srlib.model import Motion, Result, optics
 from srlib.problem import Problem
 from srlib.solvers import Callback
@@ -42,7 +43,7 @@ def resolve_smeared(
         Standard deviations of the extra Gaussian blur, down and across, in frame
         pixels. Tape blurs along its lines only, so its first entry is 0.
     psf, motion, reference, mask
-        As for :func:`srlib.super_resolve`, but the default blur is a Gaussian of 0.3.
+        As for :func:`srlib.super_resolve`, but the default blur is a Gaussian of 0.25.
     callback : callable, optional
         Called after each step.
 
@@ -66,7 +67,7 @@ def resolve_smeared(
     check_memory(values.shape, factor)
     reference = check_reference(reference, len(values))
     motion = choose_motion(motion, values, good, factor, reference)
-    lens = optics.kernel(GOOD_LENS if psf is None else psf, factor)
+    lens = as_lens(psf, factor)
     smear = convolve(lens, np.outer(*(optics.gaussian(w, factor, 1) for w in widths)))
     luma, *chromas = np.moveaxis(np.where(good[..., None], values, 0) @ YCC.T, -1, 0)
     first = plug_and_play(

@@ -9,9 +9,10 @@ import numpy as np
 from scipy import fft, special
 
 from srlib._arrays import Array, Shape, check_memory, check_reference
+from srlib.cameras._inputs import as_lens
 from srlib.cameras.colour import YCC
 from srlib.cameras.views import View, restore
-from srlib.choices import GOOD_LENS, choose_motion
+from srlib.choices import choose_motion
 from srlib.model import Camera, Motion, Result, optics
 from srlib.problem import Problem
 from srlib.solvers import Callback, History, QuadraticSolver
@@ -29,6 +30,14 @@ class JpegPlane:
         The decoded values less 128, which is what the encoder transforms.
     steps : (n, 8, 8) array
         Each file's quantisation table.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from srlib import cameras
+    >>> (luma,) = cameras.read_jpeg(cameras.effects.jpeg(np.full((1, 16, 16), 130), 50))
+    >>> float(luma.frames.max()), luma.steps[0, 0, :4].tolist()
+    (2.0, [16, 11, 10, 16])
     """
 
     frames: Array = field(repr=False)
@@ -137,7 +146,7 @@ def resolve_jpeg(
     Each plane from :func:`read_jpeg` goes through :func:`dequantise`. Subsampled chroma
     is a camera with pixels twice as wide, and so twice the factor. The tone curve is
     not undone. The options are those of :func:`srlib.super_resolve`, but the default
-    blur is a Gaussian of 0.3.
+    blur is a Gaussian of 0.25.
 
     Examples
     --------
@@ -152,7 +161,7 @@ def resolve_jpeg(
     shape, reference = luma.shape[1:], check_reference(reference, len(luma))
     check_memory(luma.shape, factor)
     motion = choose_motion(motion, luma, np.ones(luma.shape, bool), factor, reference)
-    lens = optics.kernel(GOOD_LENS if psf is None else psf, factor)
+    lens = as_lens(psf, factor)
     results = []
     for plane in planes:
         size, moved = plane.frames.shape[1:], motion
@@ -257,10 +266,16 @@ def _decode(file: File, k: int) -> list[tuple[Array, Array]]:
             raise ValueError(
                 f"frame {k} is not grey, 4:4:4 or 4:2:0; use super_resolve"
             )
+        if image.info.get("adobe_transform") == 0 and image.mode == "RGB":
+            raise ValueError(f"frame {k} holds RGB, not luma; use super_resolve")
         if min(image.size) < 16:
             raise ValueError(f"frame {k} is smaller than 16x16")
         tables = [np.reshape(image.quantization[c[3]], (8, 8)) for c in image.layer]
         image.draft("YCbCr", None)
+        try:
+            image.load()
+        except OSError as error:
+            raise ValueError(f"frame {k} is damaged or cut short ({error})") from error
         planes = list(np.moveaxis(np.atleast_3d(np.asarray(image)), -1, 0))
         if sampling == 2:  # at half size the decoder leaves the chroma as it was stored
             small.draft("YCbCr", (image.width // 2, image.height // 2))

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from srlib._arrays import as_burst, check_memory
+from srlib.cameras._inputs import as_grey, as_lens
 from srlib.cameras.views import View, restore
-from srlib.choices import GOOD_LENS, choose_motion
+from srlib.choices import choose_motion
 from srlib.job import mix_channels
 from srlib.model import Camera, Motion, Result, optics
 from srlib.problem import Problem
@@ -35,7 +35,7 @@ def resolve_weighted(
     weights : array
         From :func:`noise_weights`, or broadcast to the frames. Their scale matters.
     psf, motion
-        As for :func:`srlib.super_resolve`, but the default blur is a Gaussian of 0.3.
+        As for :func:`srlib.super_resolve`, but the default blur is a Gaussian of 0.25.
         Frame 0 is the reference.
     callback : callable, optional
         Called after each step.
@@ -50,12 +50,9 @@ def resolve_weighted(
     >>> metrics.rmse(shot.truth, result.image) < 4
     True
     """
-    values, good = as_burst(frames)
-    if values.ndim != 3:
-        raise ValueError("frames must be grey; resolve each colour plane in turn")
-    check_memory(values.shape, factor)
+    values, good = as_grey(frames, factor, None)
     motion = choose_motion(motion, values, good, factor, 0)
-    lens = optics.kernel(GOOD_LENS if psf is None else psf, factor)
+    lens = as_lens(psf, factor)
     y, unit = mix_channels(values, good, np.ones(1))
     given = good * np.asarray(weights, float) * unit
     if not given.any():

@@ -1,19 +1,19 @@
 """Frames that each have a blur of their own, as when the camera shakes."""
 
 from collections.abc import Sequence
-from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import fft
 
-from srlib._arrays import Array, as_burst, check_memory
+from srlib._arrays import Array
+from srlib.cameras._inputs import as_grey
 from srlib.cameras.views import View, measure_noise, restore
 from srlib.choices import choose_motion
 from srlib.job import mix_channels
 from srlib.model import Camera, Motion, Result, optics
-from srlib.problem import Problem
+from srlib.problem import Problem, select
 from srlib.solvers import Callback, QuadraticSolver
 
 
@@ -54,12 +54,9 @@ def resolve_blurred(
     >>> metrics.rmse(shot.truth, result.image) < 5
     True
     """
-    values, good = as_burst(frames, mask)
-    if values.ndim != 3:
-        raise ValueError("frames must be grey; resolve each colour plane in turn")
+    values, good = as_grey(frames, factor, mask)
     if len(kernels) != len(values):
         raise ValueError(f"there are {len(values)} frames, but {len(kernels)} kernels")
-    check_memory(values.shape, factor)
     blurs = [optics.kernel(kernel, factor) for kernel in kernels]
     motion = choose_motion(motion, values, good, factor, 0)
     y, unit = mix_channels(values, good, np.ones(1))
@@ -70,10 +67,7 @@ def resolve_blurred(
     views = []
     for k, blur in enumerate(blurs):
         one = np.s_[k : k + 1]
-        parts = {f.name: getattr(motion, f.name) for f in fields(motion)}
-        moved = replace(
-            motion, **{f: a[one] for f, a in parts.items() if a is not None}
-        )
+        moved = select(motion, one)
         camera = Camera(
             y.shape[1:], factor, moved, psf=blur, weights=good[one], margin=margin
         )

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from srlib._arrays import check_count
-from srlib.model import Camera, Motion
+from srlib.model import Motion
 from srlib.problem import Problem
 from srlib.solvers import QuadraticSolver
 
@@ -59,14 +59,5 @@ def line_jitter(problem: Problem, *, rounds: int = 5) -> Motion:
         size = float(np.sqrt(np.mean(slips**2 + noise**2 / grip)))
         noise = max(float(misfit.std()), 0.1 * problem.noise)
         motion = Motion.from_flow(steady + np.stack([0 * slips, slips], axis=1))
-        camera = Camera(
-            base.shape,
-            base.factor,
-            motion,
-            psf=base.psf,
-            fill=base.fill,
-            weights=base.weights,
-            periodic=base.periodic,
-            margin=base.margin,
-        )
+        camera = problem.variant(motion=motion).camera
     return replace(motion, reliability=base.motion.reliability)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from srlib._arrays import Array, check_count
+from srlib._descent import descend
 from srlib.denoisers import sliding_dct
 from srlib.model import Camera
 from srlib.solvers import Callback, History, QuadraticSolver
@@ -53,7 +54,6 @@ def fit(
     Here :math:`u` is ``towards``. Each plane has a solver, which gives its stiffness
     :math:`R` and its preconditioner, and whose camera need only resemble the views.
     """
-    from scipy.sparse.linalg import LinearOperator, cg
 
     def penalty(planes: Array) -> Array:
         parts = [
@@ -69,22 +69,8 @@ def fit(
     def precondition(planes: Array) -> Array:
         return np.array([s.precondition(plane) for s, plane in zip(solvers, planes)])
 
-    def operator(apply: Callable[[Array], Array]) -> LinearOperator:
-        size = (x.size, x.size)
-        return LinearOperator(size, lambda v: apply(v.reshape(x.shape)), dtype=x.dtype)
-
     slope = sum((v.spread(v.misfit(v.predict(x))) for v in views), penalty(towards - x))
-    size = abs(slope).max()
-    if size == 0:
-        return x
-    change, _ = cg(
-        operator(normal),
-        slope.ravel() / size,
-        M=operator(precondition),
-        rtol=100 * np.finfo(x.dtype).eps,
-        maxiter=steps,
-    )
-    return x + size * change.reshape(x.shape)
+    return descend(x, slope, normal, precondition, steps)
 
 
 def restore(

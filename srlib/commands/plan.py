@@ -7,7 +7,7 @@ import numpy as np
 
 import srlib
 from srlib import bounds
-from srlib._arrays import Array, check_count
+from srlib._arrays import Array, check_count, check_size
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,8 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     """Print the advice. Nothing is printed if any argument is bad."""
     factor, cutoff = check_count(args.factor, "--factor"), _cutoff(args)
-    if not 0 < args.noise < np.inf:
-        raise ValueError(f"--noise must be a finite number above 0, not {args.noise}")
+    check_size(args.noise, "--noise")
     picture = None if args.picture is None else _read(args.picture, factor)
     sections = []
     if args.frames is None or args.target is not None:

@@ -95,6 +95,13 @@ class Solvability:
     strengths : (factor**d,) array
         The steering matrix's singular values, largest first; zero for each pattern of
         aliases that no frame sees.
+
+    Examples
+    --------
+    >>> from srlib import frequency
+    >>> whole_pixels = frequency.solvability([0, 1, 2], 2)
+    >>> whole_pixels.rank, whole_pixels.solvable, whole_pixels.noise_gain
+    (1, False, inf)
     """
 
     strengths: Array

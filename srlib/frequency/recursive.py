@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from srlib._arrays import Array, as_finite, check_count
+from srlib._arrays import Array, as_finite, check_count, check_size
 from srlib.frequency._inputs import as_equation
 from srlib.frequency.padding import PaddedBurst
 from srlib.model import Aliases, Result, optics
@@ -120,8 +120,7 @@ class RegularisedRecursion:
         fill: float | None = 1.0,
         guess: ArrayLike | None = None,
     ) -> None:
-        if not 0 < weight < np.inf:
-            raise ValueError(f"weight must be finite and above zero, not {weight}")
+        check_size(weight, "weight")
         shape = aliases.image_shape
         guess = np.zeros(shape) if guess is None else as_finite(guess, "guess")
         if guess.shape != shape:

@@ -1,35 +1,19 @@
 """A burst seen as scattered point samples of the blurred picture ``z``."""
 
-from dataclasses import replace
 from math import prod
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from srlib._arrays import Array, Shape
-from srlib.model import Camera, optics
+from srlib.model import Camera
+from srlib.problem import Problem
 
 
-def refit(
-    camera: Camera,
-    psf: optics.Psf = 0,
-    fill: float | None = None,
-    frames: slice = slice(None),
-) -> Camera:
-    """The same camera and canvas with another blur; by default none, so it reads z."""
-    motion = camera.motion
-    parts = {name: getattr(motion, name) for name in ("shifts", "matrices", "flow")}
-    kept = {name: part[frames] for name, part in parts.items() if part is not None}
-    return Camera(
-        camera.shape,
-        camera.factor,
-        replace(motion, shift_errors=None, reliability=None, **kept),
-        psf=psf,
-        fill=fill,
-        weights=camera.weights[frames],
-        periodic=camera.periodic,
-        margin=camera.margin,
-    )
+def points(problem: Problem, **changes: Any) -> Camera:
+    """The problem's camera with no blur at all, so that it reads ``z``."""
+    return problem.variant(psf=0, fill=None, **changes).camera
 
 
 def places(camera: Camera) -> Array:

@@ -13,7 +13,6 @@ from srlib._arrays import Array, check_count
 from srlib.model import Camera, Result, optics
 from srlib.problem import Problem
 from srlib.solvers import Callback, History
-from srlib.spatial._samples import refit
 from srlib.spatial.stopping import discrepancy, iterate, smooth_start
 
 
@@ -105,7 +104,7 @@ def iterative_backprojection(
     True
     """
     camera = problem.camera
-    back = camera if kernel is None else refit(camera, kernel, camera.fill)
+    back = camera if kernel is None else problem.variant(psf=kernel).camera
     seen = back.adjoint(camera.weights.astype(problem.frames.dtype))
     coverage = ndimage.maximum_filter(seen / seen.max(), 5)
     # Only full boxes tile the picture, so that low coverage means few frames.

@@ -7,7 +7,7 @@ from srlib.model import Camera, Result
 from srlib.model.warps import convolve
 from srlib.problem import Problem
 from srlib.solvers import History
-from srlib.spatial._samples import refit
+from srlib.spatial import _samples
 
 
 def deblur(
@@ -71,7 +71,7 @@ def finish(
     that the benchmarks do not use.
     """
     if sharpen:
-        z, points, aliases = history.x, refit(problem.camera), problem.aliases
+        z, points, aliases = history.x, _samples.points(problem), problem.aliases
         level, undo = z.mean(), np.conj(gain) / np.maximum(np.abs(gain) ** 2, 0.4)
         simulated = level + points.predict(convolve(_fade(points, z - level), undo))
         misfit = np.sum(points.weigh(problem.frames - simulated) ** 2, dtype=float)

@@ -10,20 +10,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from srlib._arrays import Array, check_count, check_reference
+from srlib._arrays import Array, check_count, check_reference, check_size
 from srlib.model import Result
-from srlib.penalties import (
-    NEIGHBOURS,
-    SECOND,
-    Absolute,
-    Huber,
-    Penalty,
-    Power,
-    check_positive,
-)
+from srlib.penalties import NEIGHBOURS, SECOND, Absolute, Huber, Penalty, Power
 from srlib.problem import Problem
 from srlib.solvers import Callback, QuadraticSolver
-from srlib.spatial._variant import variant
 from srlib.spatial.minimise import admm, first_picture, map_estimate, run
 from srlib.spatial.strength import matching_weight, typical_difference
 
@@ -99,7 +90,7 @@ def huber(
     if not only.any():
         raise ValueError(f"the centre, frame {centre}, has no good pixel")
     # A slight pull towards x makes each solve a projection on to the constraint.
-    nearest = QuadraticSolver(variant(problem, weights=only).camera, 1e-5)
+    nearest = QuadraticSolver(problem.variant(weights=only).camera, 1e-5)
 
     def pictures(weight: float, steps: int) -> Iterator[Array]:
         loop = admm(problem, penalty, weight, first, lambda v: v * gaps / (1 + gaps))
@@ -109,7 +100,7 @@ def huber(
             x = nearest.solve(problem.frames, x, 1e-5 * x, steps=10)
         yield x
 
-    loop = pictures(check_positive(weight, "weight"), check_count(steps, "steps"))
+    loop = pictures(check_size(weight, "weight"), check_count(steps, "steps"))
     return run(problem, first, loop, steps, callback)
 
 

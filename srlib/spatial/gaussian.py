@@ -4,12 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from srlib._arrays import Array, check_count
+from srlib._arrays import Array, check_count, check_size
 from srlib.model import Result
-from srlib.penalties import FIRST, LAPLACIAN, Differences, check_positive
+from srlib.penalties import FIRST, LAPLACIAN, Differences
 from srlib.problem import Problem
 from srlib.solvers import Callback, History, QuadraticSolver
-from srlib.spatial._variant import variant
 from srlib.spatial.minimise import coverage, first_picture, run
 from srlib.spatial.strength import predicted_weight
 
@@ -152,7 +151,7 @@ def adaptive_tikhonov(
             misfits = np.linalg.norm(residual, axis=1) / np.sqrt(counts.clip(1))
             usual = max(np.median(misfits[counts > 0]), weighted.noise / 2)
             trust = (usual / misfits.clip(usual)).reshape(-1, *[1] * history.x.ndim)
-            weighted = variant(problem, weights=given * trust)
+            weighted = problem.variant(weights=given * trust)
         solver = QuadraticSolver(weighted.camera, _stiffness(weighted, FIRST, None))
         history(solver.solve(problem.frames, history.x, steps=weighted.passes))
     return weighted.result(history)
@@ -160,4 +159,4 @@ def adaptive_tikhonov(
 
 def _stiffness(problem: Problem, L: Differences, weight: float | None) -> Array:
     weight = predicted_weight(problem, L) if weight is None else weight
-    return check_positive(weight, "weight") * L.gain(problem.aliases)
+    return check_size(weight, "weight") * L.gain(problem.aliases)

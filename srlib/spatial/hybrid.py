@@ -6,17 +6,10 @@ from itertools import count
 
 import numpy as np
 
-from srlib._arrays import Array
+from srlib._arrays import Array, check_size
 from srlib.constraints import ConvexSet, Reference, Roughness, sweep
 from srlib.model import Result
-from srlib.penalties import (
-    LAPLACIAN,
-    NEIGHBOURS,
-    Absolute,
-    Differences,
-    Penalty,
-    check_positive,
-)
+from srlib.penalties import LAPLACIAN, NEIGHBOURS, Absolute, Differences, Penalty
 from srlib.problem import Problem
 from srlib.solvers import Callback, QuadraticSolver
 from srlib.spatial.correction import safe_step
@@ -74,7 +67,7 @@ def bounding_ellipsoid(
     share = m / (m + N) if share is None else share
     if not 0 < share < 1:
         raise ValueError(f"share must be above 0 and below 1, not {share}")
-    ratio = check_positive(misfit, "misfit") / check_positive(roughness, "roughness")
+    ratio = check_size(misfit, "misfit") / check_size(roughness, "roughness")
     weight = (1 - share) / share * ratio**2
     return tikhonov(problem, weight=weight, steps=steps, callback=callback)
 
@@ -159,7 +152,7 @@ def map_pocs(
     copies = Differences(penalty.differences.stencils + ({(0, 0): 1.0},) * len(sets))
     both = _Constrained(penalty.potential, copies, penalty.isotropic, tuple(sets))
     x = first_picture(problem, start)
-    pictures = admm(problem, both, check_positive(weight, "weight"), x)
+    pictures = admm(problem, both, check_size(weight, "weight"), x)
     return run(problem, x, (sweep(each, sets) for each in pictures), steps, callback)
 
 

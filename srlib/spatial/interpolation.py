@@ -127,7 +127,7 @@ def thin_plate_spline(
     check_count(steps, "steps")
     history = History(camera.blur(problem.start), callback)
     solver = QuadraticSolver(
-        _samples.refit(camera), smoothing * aliases.gather(bending)
+        _samples.points(problem), smoothing * aliases.gather(bending)
     )
     solver.solve(problem.frames, history.x, steps=steps, callback=history)
     gain = 1 / (1 + smoothing * bending / density(camera))

@@ -4,12 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from srlib._arrays import Array, check_count
+from srlib._arrays import Array, check_count, check_size
 from srlib.model import Motion, Result
-from srlib.penalties import LAPLACIAN, check_positive
+from srlib.penalties import LAPLACIAN
 from srlib.problem import Problem
 from srlib.solvers import Callback, History, QuadraticSolver
-from srlib.spatial._variant import variant
 from srlib.spatial.strength import predicted_weight
 
 
@@ -60,11 +59,9 @@ def joint_map(
     history, gain = History(problem.start, callback), LAPLACIAN.gain(problem.aliases)
     for step in range(check_count(steps, "steps")):
         if step:
-            problem = variant(problem, motion=corrected_motion(problem, history.x))
+            problem = problem.variant(motion=corrected_motion(problem, history.x))
         chosen = predicted_weight(problem, LAPLACIAN) if weight is None else weight
-        solver = QuadraticSolver(
-            problem.camera, check_positive(chosen, "weight") * gain
-        )
+        solver = QuadraticSolver(problem.camera, check_size(chosen, "weight") * gain)
         history(solver.solve(problem.frames, history.x, steps=problem.passes))
     return problem.result(history)
 

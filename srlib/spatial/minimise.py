@@ -10,9 +10,9 @@ from itertools import count, islice
 
 import numpy as np
 
-from srlib._arrays import Array, check_count
+from srlib._arrays import Array, check_count, check_size
 from srlib.model import Result
-from srlib.penalties import Absolute, Penalty, check_positive
+from srlib.penalties import Absolute, Penalty
 from srlib.problem import Problem
 from srlib.solvers import Callback, History, QuadraticSolver
 from srlib.spatial.strength import matching_weight, typical_difference
@@ -58,7 +58,7 @@ def map_estimate(
     weight = matching_weight(problem, penalty) if weight is None else weight
     loop = admm if isinstance(penalty.potential, Absolute) else half_quadratic
     x = first_picture(problem, start)
-    pictures = loop(problem, penalty, check_positive(weight, "weight"), x)
+    pictures = loop(problem, penalty, check_size(weight, "weight"), x)
     return run(problem, x, pictures, steps, callback)
 
 
@@ -152,9 +152,10 @@ def first_picture(problem: Problem, start: Array | None) -> Array:
     """The caller's start, checked and in the frames' type, or else the problem's."""
     if start is None:
         return problem.start
-    if np.shape(start) != problem.start.shape or not np.isfinite(start).all():
+    shape = problem.camera.image_shape
+    if np.shape(start) != shape or not np.isfinite(start).all():
         raise ValueError(
-            f"start must be a finite picture on the canvas, {problem.start.shape}, "
+            f"start must be a finite picture on the canvas, {shape}, "
             "as Camera.extend makes"
         )
     return np.array(start, problem.frames.dtype)

@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from srlib._arrays import Array
+from srlib._arrays import Array, check_size
 from srlib.constraints import Bands, ConvexSet, sweep
 from srlib.model import Motion, Result
 from srlib.model.footprints import Footprints
 from srlib.problem import Problem
 from srlib.solvers import Callback, QuadraticSolver
-from srlib.spatial._variant import variant
 from srlib.spatial.minimise import first_picture
 from srlib.spatial.stopping import iterate
 
@@ -81,8 +80,7 @@ def pocs(
     True
     """
     camera, count = problem.camera, len(problem.frames)
-    if not 0 <= band < np.inf:
-        raise ValueError(f"band must be 0 or more, not {band}")
+    check_size(band, "band", zero=True)
     visits = range(count) if order is None else list(order)
     if not visits or not set(visits) <= set(range(count)):
         raise ValueError(f"order must list frames from 0 to {count - 1}, not {order}")
@@ -213,7 +211,7 @@ def _pace(problem: Problem, footprints: Footprints) -> float:
 
 def _trusting(problem: Problem, motion: Motion, valid: Array) -> Problem:
     weights = problem.camera.weights * valid
-    return variant(problem, motion=motion, weights=weights, noise=problem.given_noise)
+    return problem.variant(motion=motion, weights=weights, noise=problem.given_noise)
 
 
 def _reference(problem: Problem) -> int:

@@ -13,7 +13,7 @@ from scipy import ndimage
 from srlib._arrays import Array
 from srlib.model import Camera, Result
 from srlib.model.warps import convolve
-from srlib.problem import Problem
+from srlib.problem import Problem, select
 from srlib.solvers import Callback
 from srlib.spatial import _samples
 from srlib.spatial.correction import safe_step
@@ -66,7 +66,7 @@ def voronoi_iteration(
     >>> metrics.rmse(shot.truth, result.image) < 3
     True
     """
-    points, shape = _samples.refit(problem.camera), problem.camera.image_shape
+    points, shape = _samples.points(problem), problem.camera.image_shape
     band, weights = _band(points, cutoff), points.weights.ravel()
     wet = _samples.drops(_samples.places(points), shape, 1)
     share = wet @ weights**2
@@ -129,14 +129,20 @@ def sample_projections(
         relaxation = min(1 / density(camera), 1)
     if not 0 < relaxation < 2:
         raise ValueError(f"relaxation must lie between 0 and 2, not {relaxation}")
+    live = [k for k, weights in enumerate(camera.weights) if weights.any()]
     singles = [
-        _samples.refit(camera, frames=slice(k, k + 1))
-        for k in range(len(camera.motion))
+        _samples.points(
+            problem,
+            frames=problem.frames[one],
+            motion=select(camera.motion, one),
+            weights=camera.weights[one],
+        )
+        for one in (slice(k, k + 1) for k in live)
     ]
     band, beta = _band(camera, cutoff), relaxation / float(camera.weights.max()) ** 2
 
     def sweep(z: Array, _: Array) -> Array:
-        for single, frame in zip(singles, problem.frames):
+        for single, frame in zip(singles, problem.frames[live]):
             error = single.weights * (frame - single.predict(z))
             if error.any():
                 sincs = convolve(single.adjoint(error), band)
@@ -144,7 +150,7 @@ def sample_projections(
                 z = z + beta * (float(single.weights.max() * length) ** 2) * sincs
         return z
 
-    points = _samples.refit(camera)
+    points = _samples.points(problem)
     z = camera.blur(problem.start) if start is None else start
     history = iterate(
         problem, z, sweep, steps=steps, stop=stop, camera=points, callback=callback
@@ -180,7 +186,7 @@ def landweber_interpolation(
     >>> metrics.rmse(shot.truth, result.image) < 3
     True
     """
-    points = _samples.refit(problem.camera)
+    points = _samples.points(problem)
     band, alpha = _band(points, cutoff), 1.5 * safe_step(points)
 
     def update(z: Array, residual: Array) -> Array:

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from srlib._arrays import Array
+from srlib._arrays import Array, check_size
 from srlib.model import Result
-from srlib.penalties import Absolute, Penalty, bilateral, check_positive
+from srlib.penalties import Absolute, Penalty, bilateral
 from srlib.problem import Problem
 from srlib.solvers import Callback, QuadraticSolver
-from srlib.spatial._variant import variant
 from srlib.spatial.minimise import admm, first_picture, run
 from srlib.spatial.strength import matching_weight
 
@@ -64,7 +63,7 @@ def bilateral_tv(
     def loss(v: Array) -> Array:
         return v * Absolute().keep(abs(v), scale)
 
-    weight = scale * check_positive(weight, "weight")
+    weight = scale * check_size(weight, "weight")
     pictures = admm(clean, penalty, weight, x, loss, problem.frames)
     return run(clean, x, pictures, steps, callback)
 
@@ -85,5 +84,5 @@ def without_outliers(problem: Problem) -> tuple[Problem, Array]:
         if np.sum(left[wild] ** 2) <= 0.02 * np.sum(left**2):
             break
         frames = np.where(wild, problem.camera.predict(x), problem.frames)
-        clean = variant(problem, frames=frames)
+        clean = problem.variant(frames=frames)
     return clean, x

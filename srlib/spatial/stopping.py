@@ -9,6 +9,7 @@ from srlib._arrays import Array, check_count
 from srlib.model import Camera
 from srlib.problem import Problem
 from srlib.solvers import Callback, History, QuadraticSolver
+from srlib.spatial.minimise import first_picture
 
 SMOOTHING = 0.4  # frame pixels
 
@@ -84,13 +85,7 @@ def iterate(
     >>> len(iterate(problem, problem.start, update, steps=99).changes) < 9
     True
     """
-    camera = camera or problem.camera
-    x = np.asarray(x, problem.frames.dtype)
-    if x.shape != camera.image_shape or not np.isfinite(x).all():
-        raise ValueError(
-            f"start must be a finite picture of the canvas's shape "
-            f"{camera.image_shape}; see Camera.extend"
-        )
+    camera, x = camera or problem.camera, first_picture(problem, x)
     history, enough = History(x, callback), discrepancy(problem) if stop else -1
     for step in range(check_count(steps, "steps")):
         residual = camera.weights * (problem.frames - camera.predict(history.x))

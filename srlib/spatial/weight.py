@@ -9,7 +9,6 @@ from srlib._arrays import Array, Seed, as_finite
 from srlib.penalties import Penalty, Quadratic
 from srlib.problem import Problem
 from srlib.solvers import History
-from srlib.spatial._variant import variant
 from srlib.spatial.minimise import map_estimate
 from srlib.spatial.strength import matching_weight
 
@@ -29,6 +28,15 @@ class WeightChoice:
         The rule's score for each. The lowest wins.
     misfits, roughness : array
         The root-mean-square residual and the penalty's value: the axes of an L-curve.
+
+    Examples
+    --------
+    >>> from srlib import Problem, datasets, simulate, spatial
+    >>> shot = simulate.burst(datasets.photograph("coffee", 64), 2, 9, noise=3, rng=0)
+    >>> problem = Problem(shot.frames, 2, shot.motion)
+    >>> choice = spatial.choose_weight(problem, "discrepancy", weights=[0.01, 0.1, 1])
+    >>> choice.misfits.argsort(), choice.roughness.argsort()
+    (array([0, 1, 2]), array([2, 1, 0]))
     """
 
     weight: float
@@ -98,13 +106,13 @@ def choose_weight(
     used, noise, fitted = problem.camera.weights > 0, problem.noise, problem
     if rule == "held-out":
         held = _held_out(problem)
-        fitted = variant(problem, weights=problem.camera.weights * ~held, noise=noise)
+        fitted = problem.variant(weights=problem.camera.weights * ~held, noise=noise)
         used &= held & _inside(problem)
     elif rule == "gcv":
         nudge = np.random.default_rng(rng).normal(0, noise / 10, used.shape) * used
         frames = problem.frames + nudge / np.where(used, problem.camera.weights, 1)
-        nudged = variant(
-            problem, frames=frames.astype(problem.frames.dtype), noise=noise
+        nudged = problem.variant(
+            frames=frames.astype(problem.frames.dtype), noise=noise
         )
     misfits, roughness, left = np.ones((3, len(tried)))
     for i, weight in enumerate(tried):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from srlib._arrays import Array, as_finite, check_count, check_memory
+from srlib._arrays import Array, as_finite, check_count, check_memory, check_size
 from srlib.model import Camera, optics
 from srlib.problem import Problem
 from srlib.resize import bicubic
@@ -25,6 +25,15 @@ class Belief:
     ----------
     mean : (N,) array
     covariance : (N, N) array
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from srlib import video
+    >>> one, prior = np.eye(1), video.Belief(np.zeros(1), np.eye(1))
+    >>> (after,) = video.exact_kalman([[6]], one, [], prior=prior, change=one, noise=1)
+    >>> after.mean, after.covariance
+    (array([3.]), array([[0.5]]))
     """
 
     mean: Array = field(repr=False)
@@ -71,8 +80,7 @@ def exact_kalman(
     >>> [belief.mean.round(6).item() for belief in beliefs]
     [3.0, 4.0]
     """
-    if not 0 < noise < np.inf:
-        raise ValueError(f"noise must be above 0, not {noise}")
+    check_size(noise, "noise")
     B, Q, moves = as_finite(camera, "camera"), as_finite(change, "change"), iter(warps)
     x, C = prior.mean, prior.covariance
     if not Q.shape == np.shape(C) == (len(x),) * 2 or B.shape[1:] != (len(x),):
@@ -182,8 +190,7 @@ def lms(
     >>> [image.shape for image in video.lms(shot.frames, 2)]
     [(64, 64), (64, 64)]
     """
-    if not 0 <= weight < np.inf:
-        raise ValueError(f"weight must be 0 or more, not {weight}")
+    check_size(weight, "weight", zero=True)
     x, steps = np.zeros(0), check_count(steps, "steps")
     for frame, camera, warp in _follow(frames, factor, psf):
         fresh = camera.extend(bicubic(frame, factor))

@@ -6,7 +6,7 @@ from typing import Any
 from srlib._arrays import as_burst, check_memory
 from srlib.choices import Blur
 from srlib.job import Job
-from srlib.methods import METHODS, Method
+from srlib.methods import Method, look_up
 from srlib.model import Result, optics
 from srlib.video.tracking import Window, windows
 
@@ -48,10 +48,8 @@ def sliding_window(
     [(64, 64), (64, 64), (64, 64)]
     """
     check_memory((), factor)
-    if not callable(method) and method not in METHODS:
-        raise ValueError(f"no method {method!r}; choose from {', '.join(METHODS)}")
+    chosen = look_up(method)
     optics.kernel(0 if psf is None else psf, factor)
-    chosen = method if callable(method) else METHODS[method]
     blur = None if psf is None else Blur(psf)
     return (
         resolve(window, factor, chosen, blur, robust=motion == "auto")

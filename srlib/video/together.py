@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from srlib._arrays import Array, check_count
+from srlib._arrays import Array, check_count, check_size
 from srlib.denoisers import sliding_dct
 from srlib.model import Camera, optics
 from srlib.video._inputs import checked
@@ -66,8 +66,7 @@ def simultaneous(
     """
     from scipy.sparse.linalg import LinearOperator, cg
 
-    if not 0 <= weight < np.inf:
-        raise ValueError(f"weight must be 0 or more, not {weight}")
+    check_size(weight, "weight", zero=True)
     steps, clip = check_count(steps, "steps"), list(checked(frames, plain=True))
     results = list(sliding_window(clip, factor, radius=radius, psf=psf))
     camera = Camera(clip[0].shape, factor, [[0, 0]], psf=psf)

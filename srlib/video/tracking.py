@@ -10,6 +10,7 @@ import numpy as np
 from srlib._arrays import Array, check_count
 from srlib.model import Motion
 from srlib.motion.registration import GLOBAL
+from srlib.problem import select
 from srlib.video._inputs import placed, try_register
 from srlib.video.cuts import shots
 
@@ -26,6 +27,14 @@ class Window:
         Relative to the reference.
     reference : int
         Which of ``frames`` the window is for.
+
+    Examples
+    --------
+    >>> from srlib import datasets, simulate, video
+    >>> shot = simulate.burst(datasets.photograph("gravel", 96), 2, 3, rng=0)
+    >>> first, middle, last = video.windows(shot.frames, radius=1)
+    >>> middle.reference, middle.motion.shifts[middle.reference]
+    (1, array([0., 0.]))
     """
 
     frames: Array = field(repr=False)
@@ -79,7 +88,7 @@ def _slide(shot: Iterator[Array], radius: int, model: str) -> Iterator[Window]:
             part = slice(start, k + radius + 1)
             near, reference = stretch[part], k - start
             if shared and placed(shared)[part].all():
-                motion = _rows(shared, part).relative_to(reference, near.shape[1:3])
+                motion = select(shared, part).relative_to(reference, near.shape[1:3])
                 yield Window(near, motion, reference)
             elif own := try_register(near, model=model, reference=reference):
                 yield Window(near, own, reference)
@@ -87,8 +96,3 @@ def _slide(shot: Iterator[Array], radius: int, model: str) -> Iterator[Window]:
                 yield Window(stretch[k : k + 1], Motion(np.zeros((1, 2))), 0)
         first = min(stop, radius)
         del held[: stop - first]
-
-
-def _rows(motion: Motion, part: slice) -> Motion:
-    parts = vars(motion).items()
-    return Motion(**{name: rows[part] for name, rows in parts if rows is not None})

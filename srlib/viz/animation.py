@@ -19,7 +19,15 @@ _TOGGLE = (
 
 
 class Animation(Explorer):
-    """A figure that plays, made by :func:`animate`."""
+    """A figure that plays, made by :func:`animate`.
+
+    Examples
+    --------
+    >>> from srlib import datasets, viz
+    >>> film = viz.animate(lambda n: viz.compare({"Bars": datasets.bars(n)}), [8, 16])
+    >>> ">Play</button>" in film.html()
+    True
+    """
 
     def __init__(
         self, draw: Callable[..., Figure], frames: Iterable[Any], rate: float

@@ -29,6 +29,15 @@ class Explorer:
     sliders : dict of name to ipywidgets.SelectionSlider
     image : ipywidgets.Image
         Redrawn whenever a slider moves.
+
+    Examples
+    --------
+    >>> from srlib import datasets, viz
+    >>> explorer = viz.explore(lambda n: viz.compare({"": datasets.bars(n)}), n=[8, 16])
+    >>> before = explorer.image.value
+    >>> explorer.sliders["n"].value = 16
+    >>> explorer.image.value == before
+    False
     """
 
     def __init__(

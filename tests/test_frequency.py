@@ -185,7 +185,7 @@ def test_bad_input_is_refused():
         "cutoff": lambda: frequency.restore_aliases(frames, [0, 1], 2, cutoff=-1),
         "ratio": lambda: frequency.remove_aliases_total(frames, [0, 1], 2, ratio=-1),
         "memory": lambda: frequency.RecursiveLeastSquares(aliases, memory=0),
-        "above zero": lambda: frequency.RegularisedRecursion(aliases, 0),
+        "above 0": lambda: frequency.RegularisedRecursion(aliases, 0),
         "guess": lambda: frequency.RegularisedRecursion(aliases, 1, guess=[1]),
         "a frame must": lambda: running.add(np.ones(5), 0),
         "finite": lambda: running.add([1, 2, np.nan, 4], 0),

@@ -67,3 +67,16 @@ def test_the_check_of_the_book_s_explorers_notices_faults(fault, error, message)
     offset = 0.5 * (fault == "depends on a later cell")
     with pytest.raises(error, match=message):
         exercise_strictly(explorer)
+
+
+def test_a_control_may_hold_arrays():
+    kernels, drawn = [np.ones(2), np.zeros(2), np.ones(3)], []
+
+    def draw(kernel):
+        drawn.append(kernel)
+        return viz.panels()[0]
+
+    slider = viz.explore(draw, kernel=kernels).sliders["kernel"]
+    for index in (2, 1):
+        slider.index = index
+        assert drawn[-1] is kernels[index]

@@ -9,6 +9,7 @@ from typing import Any
 
 import ipywidgets
 import matplotlib.pyplot as plt
+import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
@@ -55,6 +56,7 @@ class Explorer:
                 index=next((i for i, o in enumerate(options) if o[0] == default), 0),
                 description=name.replace("_", " "),
                 continuous_update=False,
+                equals=_same,
                 style={"description_width": "8em"},
                 layout={"width": "32em", "max_width": "100%"},
             )
@@ -128,6 +130,12 @@ def explore(draw: Callable[..., Figure], **controls: Iterable[Any]) -> Explorer:
     (<Explorer of spokes, size>, 16)
     """
     return Explorer(draw, controls)
+
+
+def _same(a: Any, b: Any) -> bool:
+    """ipywidgets would look values up with ``==``, which arrays answer one by one."""
+    arrays = isinstance(a, np.ndarray) or isinstance(b, np.ndarray)
+    return a is b or (np.array_equal(a, b) if arrays else a == b)
 
 
 def _text(value: Any) -> str:

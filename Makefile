@@ -9,7 +9,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 export OMP_NUM_THREADS ?= 1
 export OPENBLAS_NUM_THREADS ?= 1
 
-.PHONY: book pdf figures test lint lab refresh lock clean
+.PHONY: book pdf figures bench test lint lab refresh lock clean
 
 book: $(READY)
 	$(BIN)/jupyter-book build . --all --warningiserror --keep-going
@@ -27,6 +27,10 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+bench: $(READY)
+	$(BIN)/python -m pip install --quiet --constraint requirements.txt --editable ".[bench]"
+	$(BIN)/python benchmarks/run.py $(ONLY) $(if $(DATA),--data "$(DATA)")
 
 lab: $(READY)
 	$(BIN)/jupyter lab book

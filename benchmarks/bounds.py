@@ -1,19 +1,20 @@
 """Speed, memory and accuracy of the bounds, and the paper's Monte Carlo experiments.
 
-Usage: python benchmarks/bounds.py [cost] [accuracy] [random] [estimators]
+Usage: python benchmarks/bounds.py [random] [estimators]
 
-Prints Markdown tables. The last two parts use the counts of Robinson and Milanfar
-(2006), 1000 motion sets and 500 bursts a point, and take a quarter of an hour.
+That prints the experiments, with the counts of Robinson and Milanfar (2006): 1000
+motion sets and 500 bursts a point. They take a quarter of an hour, so they are no part
+of `make bench`.
 """
 
 import sys
-import time
-import tracemalloc
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from scipy import fft, ndimage
+from stopwatch import best, peak, timed
+from tables import Table, Target, figure
+from work import QUICK, ROOT
 
 from srlib import bounds, datasets, frequency, metrics, montecarlo, simulate
 
@@ -21,44 +22,34 @@ SETS, RUNS = 1000, 500
 
 
 def table(title, header, rows):
-    print(f"\n### {title}\n")
-    for row in [header, ["---"] * len(header)]:
-        print("| " + " | ".join(row) + " |")
-    for row in rows:
-        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+    print(f"\n### {title}\n\n{Table(title, header, list(rows), words=0)}", flush=True)
 
 
-def seconds(job, repeats=5):
-    """The least CPU time of several calls."""
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        job()
-        times.append(time.process_time() - start)
-    return min(times)
-
-
-def cost():
-    z, sets = datasets.photograph("gravel", 2048), bounds.random_motion(200, 36, rng=0)
-    transform = seconds(lambda: fft.fft2(z))
-    scalar = seconds(lambda: bounds.cramer_rao(z, sets[0], 4, 1))
-    scene = bounds.Scene(z, 4)
-    further = seconds(lambda: scene.bound(sets, 1)) / len(sets)
-    tracemalloc.start()
-    mapped = seconds(lambda: bounds.cramer_rao(z, sets[0], 4, 1).per_pixel, 1)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+def run():
+    z = datasets.photograph("gravel", 256 if QUICK else 2048)
+    sets, scene = bounds.random_motion(200, 36, rng=0), bounds.Scene(z, 4)
+    jobs = {
+        "One `scipy.fft.fft2`": lambda: fft.fft2(z),
+        "The scalar bound": lambda: bounds.cramer_rao(z, sets[0], 4, 1),
+        f"{len(sets)} further sets of shifts": lambda: scene.bound(sets, 1),
+        "The map of every pixel": lambda: bounds.cramer_rao(z, sets[0], 4, 1).per_pixel,
+    }
+    cpu = [best(partial(timed, job), 3)[1].cpu for job in jobs.values()]
+    used = [peak(job) / 1e9 for job in jobs.values()]
     rows = [
-        ["One `scipy.fft.fft2`", f"{transform:.3f} s", ""],
-        ["Scalar bound", f"{scalar:.3f} s, {scalar / transform:.1f} FFTs", "8 FFTs"],
-        ["Each further motion set", f"{1e3 * further:.2f} ms", "about 1 ms"],
-        ["Per-pixel map", f"{mapped:.1f} s, {peak / 1e9:.2f} GB of arrays", "2 GB"],
+        [name, *map(figure, [seconds, seconds / cpu[0], gigabytes])]
+        for name, seconds, gigabytes in zip(jobs, cpu, used)
     ]
-    table("2048x2048, factor 4, 36 frames", ["Job", "CPU time", "Target"], rows)
+    yield Table("bounds", ["Job", "CPU s", "FFTs", "GB"], rows)
+    yield Target("The scalar bound", cpu[1] / cpu[0], 8, "FFTs")
+    yield Target("Each further set of shifts", 1e3 * cpu[2] / len(sets), 1, "ms")
+    yield Target("The map of every pixel", used[3], 2, "GB")
+    yield Target("Relative difference from a dense Fisher matrix", inaccuracy(), 1e-8)
 
 
-def accuracy():
-    sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+def inaccuracy():
+    """The worst over factors 1 to 5, odd and even sizes, with and without a blur."""
+    sys.path.append(str(ROOT / "tests"))
     from test_bounds import dense, lopsided, random_case
 
     def worst(frame, factor, blurred):
@@ -71,12 +62,8 @@ def accuracy():
         )
 
     frames = [(9,), (12,), (31,), (3, 5), (4, 3), (6, 6)]
-    rows = (
-        [factor] + [f"{max(worst(f, factor, b) for f in frames):.0e}" for b in (0, 1)]
-        for factor in range(1, 6)
-    )
-    title = "Largest relative difference from a dense Fisher matrix (target 1e-8)"
-    table(title, ["Factor", "Bounds for z", "Bounds for x"], rows)
+    factors = range(1, 3 if QUICK else 6)
+    return max(worst(f, m, blur) for f in frames for m in factors for blur in (0, 1))
 
 
 def random():
@@ -140,7 +127,7 @@ def estimators():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (cost, accuracy, random, estimators)}
+    parts = {part.__name__: part for part in (random, estimators)}
     if set(sys.argv[1:]) - set(parts):
         sys.exit(__doc__)
     for name in sys.argv[1:] or parts:

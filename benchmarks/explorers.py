@@ -1,44 +1,24 @@
-"""How long each explorer takes to redraw, as a Markdown table.
+"""How long each explorer takes to redraw.
 
-Usage: python benchmarks/explorers.py [NOTEBOOK ...]
-
-Each notebook is run, and then its widgets are moved through every combination of their
-values. A time is the CPU seconds from moving a slider to having the new PNG. Now and
-then a redraw also pays for Python's garbage collection. So a setting that takes half as
-long again as the median gets the best of three tries, and the longest first try is
-reported too.
+`python benchmarks/explorers.py NOTEBOOK ...` tries every setting of those notebooks'
+explorers. `make bench` tries the ends and the middle of the controls, book-wide.
 """
 
-import inspect
 import json
 import re
 import sys
-from dataclasses import dataclass
-from itertools import pairwise
-from pathlib import Path
+from itertools import pairwise, product
+from statistics import median
 
 import nbformat
 from nbclient import NotebookClient
-
-ROOT = Path(__file__).resolve().parents[1]
-
-
-@dataclass
-class Row:
-    figure: str
-    settings: int
-    typical: float
-    slowest: float
-    longest: float
-    at: str
+from stopwatch import timed
+from tables import Table, Target
+from work import QUICK, ROOT
 
 
-def measure(explorer):
-    """Time one explorer. This runs in the notebook's kernel, so it imports its own."""
-    from itertools import product
-    from statistics import median
-    from time import process_time
-
+def measure(explorer, every):
+    """Time one explorer. This runs in the notebook's kernel."""
     sliders = explorer.sliders.values()
 
     def seconds(setting):
@@ -48,50 +28,57 @@ def measure(explorer):
             slider.index = index
         if last.index == setting[-1]:
             last.index = (last.index + 1) % len(last.options)
-        start = process_time()
-        last.index = setting[-1]
-        return process_time() - start
+        return timed(setattr, last, "index", setting[-1])[1].cpu
 
-    settings = product(*(range(len(slider.options)) for slider in sliders))
+    counts = [len(slider.options) for slider in sliders]
+    settings = list(product(*(range(n) if every else (0, n - 1) for n in counts)))
+    settings.append(tuple(n // 2 for n in counts))
     times = {setting: seconds(setting) for setting in settings}
-    typical, longest = median(times.values()), max(times.values())
+    typical = median(times.values())
     for setting, time in times.items():
-        if time > 1.5 * typical:
+        if time > 1.5 * typical:  # it may have paid for Python's garbage collection
             times[setting] = min(time, seconds(setting), seconds(setting))
     worst = max(times, key=times.get)
     at = [f"{s.description} = {s.options[i][0]}" for s, i in zip(sliders, worst)]
-    return [len(times), median(times.values()), times[worst], longest, ", ".join(at)]
+    return [", ".join(at), median(times.values()), times[worst]]
 
 
-def rows(paths=()):
-    """A row for each live explorer in the notebooks, by default the whole book's."""
-    found = []
-    for path in paths or sorted(ROOT.glob("book/*/*.ipynb"), key=lambda p: p.name):
-        notebook = nbformat.read(path, as_version=4)
-        cells = {
-            re.match(r"\*\*Figure (\w+\.\d+)", caption.source)[1]: cell
-            for cell, caption in pairwise(notebook.cells)
-            if cell.cell_type == "code" and "viz.explore(" in cell.source
-        }
-        if not cells:
-            continue
-        counts = [cell.execution_count for cell in cells.values()]
-        report = f"import json; print(json.dumps([measure(Out[n]) for n in {counts}]))"
-        last = nbformat.v4.new_code_cell(f"{inspect.getsource(measure)}\n{report}")
-        notebook.cells.append(last)
-        NotebookClient(notebook, coalesce_streams=True).execute()
-        [printed] = [out.text for out in last.outputs if out.get("name") == "stdout"]
-        found += [Row(name, *row) for name, row in zip(cells, json.loads(printed))]
-    return found
+def explorers(path, every):
+    """Run a notebook as far as its last explorer, and measure each of them."""
+    notebook = nbformat.read(path, as_version=4)
+    cells = {
+        re.match(r"\*\*Figure (\w+\.\d+)", caption.source)[1]: cell
+        for cell, caption in pairwise(notebook.cells)
+        if cell.cell_type == "code" and "viz.explore(" in cell.source
+    }
+    if not cells:
+        return []
+    counts = [cell.execution_count for cell in cells.values()]
+    last = nbformat.v4.new_code_cell(
+        f"import json, sys; sys.path.insert(0, {str(ROOT / 'benchmarks')!r})\n"
+        "from explorers import measure\n"
+        f"print(json.dumps([measure(Out[n], {every}) for n in {counts}]))"
+    )
+    notebook.cells[notebook.cells.index([*cells.values()][-1]) + 1 :] = [last]
+    NotebookClient(notebook, coalesce_streams=True).execute()
+    [printed] = [out.text for out in last.outputs if out.get("name") == "stdout"]
+    return [[name, *row] for name, row in zip(cells, json.loads(printed))]
 
 
-def main(paths):
-    print("| Figure | Settings | Median (s) | Slowest (s) | Longest try (s) | At |")
-    print("|---|--:|--:|--:|--:|---|")
-    for row in rows(paths):
-        times = f"{row.typical:.2f} | {row.slowest:.2f} | {row.longest:.2f}"
-        print(f"| {row.figure} | {row.settings} | {times} | {row.at} |")
+def run(paths=()):
+    book = sorted(ROOT.glob("book/*/*.ipynb"), key=lambda path: path.name)
+    rows = [
+        row
+        for path in paths or (book[:1] if QUICK else book)
+        for row in explorers(path, every=bool(paths))
+    ]
+    cells = [[name, at, f"{mid:.2f}", f"{most:.2f}"] for name, at, mid, most in rows]
+    header = ["Figure", "Slowest at", "Median, s", "Slowest, s"]
+    yield Table("explorers", header, cells, words=2)
+    if rows:
+        name, *_, most = max(rows, key=lambda row: row[-1])
+        yield Target("The slowest redraw", most, 0.5, "s", at=f"Figure {name}")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    print(next(run(sys.argv[1:])))

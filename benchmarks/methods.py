@@ -1,9 +1,7 @@
 """Every entry of METHODS, bicubic and PyLops, on the same bursts.
 
-Usage: python benchmarks/methods.py
-
-It takes three or four minutes, stores the results that chapter 19 draws in
-srlib/benchmark_results.json, and prints those of setting A as a Markdown table.
+`make bench ONLY=methods` takes three or four minutes. It stores the results that
+chapter 19 draws in srlib/benchmark_results.json, and puts setting A's on the page.
 """
 
 import json
@@ -14,20 +12,21 @@ from dataclasses import dataclass, replace
 from datetime import date
 from functools import cache, partial
 from importlib.metadata import version
-from pathlib import Path
 
 import numpy as np
-from peers import pylops_solve
+from peers import WEIGHTS, pylops_solve
 from scipy.optimize import minimize_scalar
-from work import PICTURES, SETTINGS, bursts, score, timed
+from stopwatch import timed
+from tables import Table, Target
+from work import PICTURES, QUICK, ROOT, SETTINGS, bursts, processor, score
 
 import srlib
 from srlib import datasets, simulate
 
-STORE = Path(__file__).parents[1] / "srlib" / "benchmark_results.json"
+STORE = ROOT / "srlib" / "benchmark_results.json"
 FACTOR, PSF = SETTINGS["A"].factor, SETTINGS["A"].psf
 PEERS, YARDSTICK = {"PyLops Tikhonov": "tikhonov", "PyLops TV": "tv"}, "PyLops TV"
-WEIGHTS = {"tikhonov": 0.042, "tv": 0.3}  # the best on A, from reconstruction.py
+BTV = 34.96  # dB on setting A from OpenCV 4.6's BTV-L1, which Python cannot call
 HOW = (
     "Each burst is registered once, and every srlib method gets that motion, the blur "
     "and no other option, so nothing screens the frames. PyLops registers them itself, "
@@ -44,7 +43,7 @@ class Condition:
     psf: float = PSF  # what the methods are told
     given: bool = False  # whether they are told each burst's `motion` too
     peers: bool = True  # whether PyLops is scored, or only timed
-    search: bool = True  # whether it needs other weights than WEIGHTS
+    search: bool = True  # whether it needs other weights than setting A's
 
 
 def crops(*places):
@@ -100,7 +99,7 @@ def conditions():
 def measure(method, shots, *more):
     """PSNR and CPU seconds of each burst, as two rows."""
     runs = [timed(method, shot.frames, *rest) for shot, *rest in zip(shots, *more)]
-    return np.array([(score(s, image), t) for s, (image, t) in zip(shots, runs)]).T
+    return np.array([(score(s, image), t.cpu) for s, (image, t) in zip(shots, runs)]).T
 
 
 def peer(prior, condition):
@@ -111,13 +110,13 @@ def peer(prior, condition):
         return measure(solve, condition.shots.values())
 
     if not condition.search:
-        return run(WEIGHTS[prior])
+        return run(WEIGHTS["A"][prior])
     best = minimize_scalar(
-        lambda power: -run(WEIGHTS[prior] * 10**power)[0].mean(),
+        lambda power: -run(WEIGHTS["A"][prior] * 10**power)[0].mean(),
         bounds=(-1.3, 1.3),
         options={"xatol": 0.2},
     )
-    return run(WEIGHTS[prior] * 10**best.x)
+    return run(WEIGHTS["A"][prior] * 10**best.x)
 
 
 def ours(frames, motion, **options):
@@ -131,12 +130,12 @@ def compare(condition):
     unit = np.median(peers[YARDSTICK][1])
     rows |= peers if condition.peers else {}
     register = partial(srlib.register, factor=FACTOR, model="translation")
-    motions, seconds = zip(*(timed(register, shot.frames) for shot in shots))
+    motions, costs = zip(*(timed(register, shot.frames) for shot in shots))
     motions = [shot.motion for shot in shots] if condition.given else motions
     for name in srlib.METHODS:
         method = partial(ours, method=name, psf=condition.psf)
         rows[name] = measure(method, shots, motions)
-        rows[name][1] += seconds
+        rows[name][1] += [cost.cpu for cost in costs]
     return {
         "about": condition.about,
         "pictures": list(condition.shots),
@@ -149,36 +148,49 @@ def compare(condition):
 
 
 def record():
-    info = Path("/proc/cpuinfo")
-    model = re.search(r"model name\s*: (.*)", info.read_text() if info.exists() else "")
     packages = "numpy", "scipy", "pylops", "opencv-python-headless"
     return {
-        "command": "python benchmarks/methods.py",
+        "command": "make bench ONLY=methods",
         "how": HOW,
         "date": date.today().isoformat(),
-        "processor": model[1] if model else platform.processor(),
+        "processor": processor(),
         "system": f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores",
         "python": platform.python_version(),
         "srlib": srlib.__version__,
     } | {name: version(name) for name in packages}
 
 
-def main():
+def report(large):
+    psnr = {name: np.mean(scores) for name, scores in large["psnr"].items()}
+    time = large["time"]
+    labels = {name: f"`{name}`" if name in srlib.METHODS else name for name in psnr}
+    rows = [[labels[name], f"{psnr[name]:.2f}", f"{time[name]:.2f}"] for name in psnr]
+    yield Table("methods", ["Method", "dB", "Time"], rows)
+    gain = partial(Target, limit=0, unit="dB", least=True)
+    for name, rival in [
+        ("tikhonov", "PyLops Tikhonov"),
+        ("total-variation", YARDSTICK),
+    ]:
+        yield gain(f"`{name}`: gain over {rival}", psnr[name] - psnr[rival])
+        yield Target(f"`{name}`: time over {rival}'s", time[name] / time[rival], 0.2)
+    yield gain(
+        f"`bilateral-tv`: gain over OpenCV's {BTV} dB", psnr["bilateral-tv"] - BTV
+    )
+    yield Target("`bilateral-tv`: time over PyLops TV's", time["bilateral-tv"], 0.33)
+    slowest = max(set(srlib.METHODS) - {"pixel-search"}, key=time.get)
+    about = "The slowest method but annealing: time over PyLops TV's"
+    yield Target(about, time[slowest], 1, at=labels[slowest])
+
+
+def run():
     chosen = conditions()
     shot = next(iter(chosen["small"].shots.values()))
     for name in srlib.METHODS:  # so that imports are not timed
         ours(shot.frames[:5], "translation", method=name, psf=PSF)
-    results = {name: compare(condition) for name, condition in chosen.items()}
+    names = ["large"] if QUICK else chosen
+    results = {name: compare(chosen[name]) for name in names}
     text = json.dumps({"record": record(), "conditions": results}, indent=1)
     text = re.sub(r"\[[^\]]*\]", lambda row: json.dumps(json.loads(row[0])), text)
-    STORE.write_text(text + "\n")
-
-    psnr, time = results["large"]["psnr"], results["large"]["time"]
-    print("| Method | dB | Time |\n|---|--:|--:|")
-    for name in psnr:
-        label = f"`{name}`" if name in srlib.METHODS else name
-        print(f"| {label} | {np.mean(psnr[name]):.2f} | {time[name]:.2f} |")
-
-
-if __name__ == "__main__":
-    main()
+    if not QUICK:
+        STORE.write_text(text + "\n")
+    yield from report(results["large"])

@@ -9,7 +9,7 @@ from srlib import datasets, metrics, simulate
 STORED = datasets.benchmark_results()
 PEERS = {"PyLops Tikhonov", "PyLops TV"}
 FAULTS = {"wrong shifts", "wrong blur", "outliers"}
-AGAIN = "run python benchmarks/methods.py, and refresh chapter 19"
+AGAIN = "run make bench ONLY=methods, and refresh chapter 19"
 
 
 @pytest.mark.parametrize("condition", STORED.conditions)

@@ -34,7 +34,7 @@ def rivals(setting):
 
 def measure(method, shots):
     """Mean PSNR, median CPU and wall seconds, and peak bytes."""
-    method(shots[0].frames[:4, :32, :32])  # so that imports are not timed
+    method(shots[0].frames[:2])  # so that imports are not timed
     images, costs = zip(*(timed(method, shot.frames) for shot in shots))
     quality = np.mean([score(*pair) for pair in zip(shots, images)])
     seconds = np.median([(cost.cpu, cost.wall) for cost in costs], axis=0)

@@ -62,6 +62,8 @@ def choose_blur(problems: list[Problem]) -> Blur:
     # like blur. The allowance was fitted on pictures that the benchmarks do not use.
     variance = softness**2 + 0.04 * (exponent - 2.9)
     share = np.interp(variance, [-0.095, -0.075], [0, 1])
+    if share < 1 and all(_starry(problem.frames) for problem in problems):
+        share = np.float64(1)
     if softness > 0.45:
         smoothed = np.median([_noise_correlation(problem) for problem in problems])
         share -= np.interp(softness, [0.45, 0.52], [0, 1]) * np.interp(
@@ -69,6 +71,12 @@ def choose_blur(problems: list[Problem]) -> Blur:
         )
     width = min(np.sqrt(max(variance, 0)), GOOD_LENS)
     return Blur(float(max(share, 0) * width), float(max(share, 0.05)), False)
+
+
+def _starry(frames: Array) -> bool:
+    """Whether the scene is points on a dark sky, whose spectrum really is flat."""
+    low, sky, high = np.quantile(frames, [0.005, 0.5, 0.995])
+    return bool(high - sky > 8 * (sky - low))
 
 
 def _noise_correlation(problem: Problem) -> float:

@@ -32,6 +32,15 @@ class HeldOut:
         cannot fall below the noise.
     bicubic : float
         The same when they are interpolated from the reference alone.
+
+    Examples
+    --------
+    >>> import srlib
+    >>> scene = srlib.datasets.photograph("gravel", 96)
+    >>> shot = srlib.simulate.burst(scene, 2, 9, noise=2, rng=0)
+    >>> check = srlib.super_resolve(shot.frames).diagnostics.held_out
+    >>> check.error < check.bicubic
+    True
     """
 
     frames: tuple[int, ...]

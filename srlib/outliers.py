@@ -9,6 +9,7 @@ from srlib._arrays import Array
 from srlib.model import Motion
 from srlib.model.overlap import inpaint
 from srlib.motion import local
+from srlib.motion.pyramid import smooth
 from srlib.motion.spikes import transients
 from srlib.problem import Problem
 from srlib.solvers import QuadraticSolver
@@ -21,34 +22,29 @@ def exclude_outliers(
 
     A pixel loses weight only if two tests agree: it differs from the reference, *and*
     a trial reconstruction cannot explain it. Strong aliasing fails only the first,
-    and is the very thing that must be kept. If much of the picture fails both, the
-    scene is not rigid, and dense motion takes over provided that it explains more.
+    and is the very thing that must be kept. If much of the picture fails both, or the
+    frames look bent, the scene is not rigid. Dense motion then takes over, provided
+    that it explains more.
     """
-    grey = _grey(values, good)
-    if not _disagree(grey, motion, reference):
-        return motion
-    trial = Problem(grey, min(factor, 3), motion)
-    solver = QuadraticSolver(trial.camera, trial.stiffness)
-    residual = trial.residual(
-        solver.solve(trial.frames, trial.start, steps=trial.passes)
-    )
-    trouble = _unexplained(trial, residual, reference)
-    if not trouble.any():
-        return motion
-    # A spike on an edge shows only now. In the reference it would shut the others out.
-    size, ring = abs(residual), np.arange(9).reshape(1, 3, 3) != 4
-    lone = size > 3 * ndimage.maximum_filter(size, footprint=ring) + 5 * np.median(size)
-    grey = np.where(lone, inpaint(trial.frames, ~lone), grey)
-    alike = local.reliability(grey, motion, reference=reference)
-    trust = np.where(trouble, alike, np.float32(1)) * ~lone
-    if trust.mean() < 0.8:
-        dense = local.combined_flow(values, reference=reference, mask=good)
-        assert dense.reliability is not None
-        if dense.reliability.mean() > alike.mean() + 0.1:
-            return dense
-    if motion.reliability is not None:
-        trust *= motion.reliability
-    return replace(motion, reliability=trust)
+    grey, factor = _grey(values, good), min(factor, 3)
+    trust = _trust(grey, motion, factor, reference)
+    kept = 1.0 if trust is None else float(trust.mean())
+    rigid = _weighted(motion, trust)
+    bent = _bent(grey, motion, reference)
+    if kept >= 0.8 and not bent:
+        return rigid
+    dense = local.combined_flow(values, reference=reference, mask=good)
+    assert dense.reliability is not None
+    share, dense = dense.reliability.mean(), _weighted(dense, motion.reliability)
+    if (
+        kept < 0.8
+        and share > local.reliability(grey, motion, reference=reference).mean() + 0.1
+    ):
+        return dense
+    if not bent or share < kept - 0.15:
+        return rigid
+    noises = [Problem(grey, factor, each).noise for each in (dense, rigid)]
+    return dense if noises[0] < 0.85 * noises[1] else rigid
 
 
 def spikes(values: Array, good: Array, motion: Motion) -> Array:
@@ -65,6 +61,66 @@ def _grey(values: Array, good: Array) -> Array:
     return (grey / (np.nanstd(grey) or 1)).astype(np.float32)
 
 
+def _weighted(motion: Motion, trust: Array | None) -> Motion:
+    """The motion with its reliability multiplied by ``trust``."""
+    if trust is None:
+        return motion
+    known = motion.reliability
+    return replace(motion, reliability=trust if known is None else trust * known)
+
+
+def _trust(grey: Array, motion: Motion, factor: int, reference: int) -> Array | None:
+    """A weight for each pixel, or ``None`` if they all move as they should."""
+    if not _disagree(grey, motion, reference):
+        return None
+    trial = Problem(grey, factor, motion)
+    solver = QuadraticSolver(trial.camera, trial.stiffness)
+    x = solver.solve(trial.frames, trial.start, steps=trial.passes)
+    residual = trial.residual(x)
+    trouble = _unexplained(trial, residual, reference)
+    if not trouble.any():
+        return None
+    # A spike on an edge shows only now. In the reference it would shut the others out.
+    size, ring = abs(residual), np.arange(9).reshape(1, 3, 3) != 4
+    lone = size > 3 * ndimage.maximum_filter(size, footprint=ring) + 5 * np.median(size)
+    grey = np.where(lone, inpaint(trial.frames, ~lone), grey)
+    alike = local.reliability(grey, motion, reference=reference)
+    return np.where(trouble, alike, np.float32(1)) * ~lone
+
+
+def _bent(grey: Array, motion: Motion, reference: int, side: int = 12) -> bool:
+    """A quick look: would a shift of its own explain much of a typical block's misfit?
+
+    Warm air or a flexing subject spoils the fit everywhere, so nothing stands out.
+    """
+    others = np.delete(np.arange(len(grey)), reference)[:: len(grey) // 5 + 1]
+    h, w = np.array(grey.shape[1:]) // side
+    if h * w < 4 or not len(others):
+        return False
+    seen = np.array([_view(grey[reference], motion, k) for k in others.tolist()])
+    slopes = np.gradient(smooth(seen), axis=(1, 2))
+    terms = np.array([*slopes, smooth(grey[others] - seen)])[
+        ..., : side * h, : side * w
+    ]
+    terms = np.where(np.isfinite(terms).all(axis=0), terms, 0)
+    blocks = terms.reshape(3, -1, side, w, side).transpose(1, 3, 0, 2, 4)
+    blocks = blocks.reshape(-1, 3, side**2).astype(float)
+    sums = blocks @ blocks.mT + 1e-9 * np.eye(3)
+    pull, steep = sums[:, :2, 2], sums[:, 0, 0] + sums[:, 1, 1]
+    explained = np.vecdot(
+        pull, np.linalg.solve(sums[:, :2, :2], pull[..., None])[..., 0]
+    )
+    busy = steep >= np.median(steep)
+    share, squared = np.median((explained / [sums[:, 2, 2], steep])[:, busy], axis=1)
+    return bool(share > 0.2 and squared > 0.05**2)
+
+
+def _view(first: Array, motion: Motion, k: int) -> Array:
+    """The reference, roughly as frame ``k`` would see it."""
+    places = motion.positions(k, first.shape)
+    return ndimage.map_coordinates(first, places, order=1, cval=np.nan)
+
+
 def _disagree(grey: Array, motion: Motion, reference: int) -> bool:
     """A quick look: is any frame's smoothed difference from the reference large?
 
@@ -72,8 +128,7 @@ def _disagree(grey: Array, motion: Motion, reference: int) -> bool:
     """
     gaps = np.delete(grey, reference, axis=0)
     for gap, k in zip(gaps, np.delete(np.arange(len(grey)), reference).tolist()):
-        places = motion.positions(k, grey.shape[1:])
-        gap -= ndimage.map_coordinates(grey[reference], places, order=1, cval=np.nan)
+        gap -= _view(grey[reference], motion, k)
     known, taps = np.isfinite(gaps), np.array([1, 4, 7, 8, 7, 4, 1]) / 32
     gaps = ndimage.correlate1d(np.where(known, gaps, 0), taps, 2, mode="mirror")[
         ..., ::2

@@ -11,7 +11,7 @@ from srlib._arrays import as_burst, check_memory, check_reference, check_size
 from srlib.choices import Blur, choose_motion
 from srlib.diagnostics import Diagnostics
 from srlib.job import Job
-from srlib.methods import METHODS, Method
+from srlib.methods import Method, look_up
 from srlib.model import Motion, Result, optics
 from srlib.trials import prefer_translation, weigh_frames
 
@@ -90,8 +90,7 @@ def super_resolve(
     values, good = as_burst(frames, mask)
     check_memory(values.shape, factor, tiled=True)
     reference = check_reference(reference, len(values))
-    if not callable(method) and method not in METHODS:
-        raise ValueError(f"no method {method!r}; choose from {', '.join(METHODS)}")
+    chosen = look_up(method)
     optics.kernel(0 if psf is None else psf, factor)  # refuse a bad one before the work
     noise = None if noise is None else check_size(noise, "noise", zero=True)
 
@@ -103,7 +102,7 @@ def super_resolve(
             values=values.copy(),  # the checks may be asked for much later
             good=good,
             factor=factor,
-            method=method if callable(method) else METHODS[method],
+            method=chosen,
             blur=None if psf is None else Blur(psf),
             motion=choose_motion(motion, values, good, factor, reference),
             reference=reference,

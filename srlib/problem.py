@@ -278,9 +278,3 @@ class Problem:
             freedom = float(np.vdot(left, real.camera.weigh(white)))
             noise = float(np.linalg.norm(real.residual(x)) / np.sqrt(max(freedom, 1)))
         return noise
-
-
-def select(motion: Motion, frames: slice) -> Motion:
-    """The motion of some of the frames, still measured from the same reference."""
-    parts = vars(motion).items()
-    return Motion(**{name: rows[frames] for name, rows in parts if rows is not None})

@@ -33,6 +33,12 @@ class Verdict:
         cannot help, and the best result is a clean stack.
     frames : int
         How many distinct frames were usable.
+
+    Examples
+    --------
+    >>> from srlib.verdict import Verdict
+    >>> Verdict(True, (0.9, 0.0), detail=1.3, factor=2, frames=9).findings["shifts"]
+    'The shifts do not cover the pixel horizontally.'
     """
 
     aliased: bool

@@ -32,15 +32,6 @@ def documented():
 
 
 NAMES = sorted(set(documented()))
-LACKING = {
-    "srlib.Result",
-    "srlib.diagnostics.HeldOut",
-    "srlib.model.spectrum.Spectrum",
-    "srlib.motion.Exposure",
-    "srlib.motion.local.Layer",
-    "srlib.motion.local.Segmentation",
-    "srlib.verdict.Verdict",
-}
 
 
 def test_the_pages_are_found():
@@ -48,8 +39,7 @@ def test_the_pages_are_found():
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_it_has_an_example_that_runs(name, request):
-    request.applymarker(pytest.mark.xfail(name in LACKING, reason="none", strict=True))
+def test_it_has_an_example_that_runs(name):
     examples = doctest.DocTestParser().get_examples(resolve_name(name).__doc__ or "")
     assert any(example.want for example in examples) or len(examples) > 1
     assert not any(doctest.SKIP in example.options for example in examples)

@@ -2,6 +2,8 @@
 
 from functools import cache
 
+import warnings
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -58,6 +60,7 @@ def misses(motion, shot):
 
 
 def resolve(shot, motion):
+    warnings.filterwarnings("ignore", ".*cannot help")  # of the rigid baselines
     return srlib.super_resolve(shot.frames, 2, motion=motion).image
 
 

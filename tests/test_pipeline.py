@@ -283,3 +283,11 @@ def test_tiles_still_leave_out_a_moving_object_after_a_frame_is_dropped(monkeypa
     with pytest.warns(UserWarning, match=r"frames \[3\] do not match"):
         image = super_resolve(shot.frames, psf=0.25).image
     assert gain(shot, image, part=np.s_[40:70, 40:70]) > 3
+
+
+def test_a_ripple_all_over_the_picture_is_followed():
+    ripple = simulate.random_flow(6, (64, 64), size=0.4, rng=0)
+    scene = datasets.photograph("chelsea", 144)
+    shot = simulate.burst(scene, 2, ripple, psf=0.25, noise=2, rng=0)
+    result = super_resolve(shot.frames)
+    assert result.motion.model == "dense" and gain(shot, result.image) > 2

@@ -13,7 +13,7 @@ from srlib.cameras.views import View, measure_noise, restore
 from srlib.choices import choose_motion
 from srlib.job import mix_channels
 from srlib.model import Camera, Motion, Result, optics
-from srlib.problem import Problem, select
+from srlib.problem import Problem
 from srlib.solvers import Callback, QuadraticSolver
 
 
@@ -67,7 +67,7 @@ def resolve_blurred(
     views = []
     for k, blur in enumerate(blurs):
         one = np.s_[k : k + 1]
-        moved = select(motion, one)
+        moved = motion.select(one)
         camera = Camera(
             y.shape[1:], factor, moved, psf=blur, weights=good[one], margin=margin
         )

@@ -77,7 +77,9 @@ def check_place(path: Path, inputs: Iterable[Path], force: bool) -> None:
         if not path.is_file():
             raise ValueError(f"cannot write {path}: it is not an ordinary file")
         if not force:
-            raise FileExistsError(f"{path} already exists; --force replaces it")
+            raise FileExistsError(
+                f"{path} already exists; --force (or force=True) replaces it"
+            )
     try:
         tempfile.TemporaryFile(dir=path.resolve().parent).close()
     except OSError as error:

@@ -126,6 +126,13 @@ class Motion:
         nearest = np.rint(places).astype(int).clip(0, np.array(shape)[:, None] - 1)
         return places + self.flow[:, :, *nearest]
 
+    def select(self, frames: slice) -> "Motion":
+        """The motion of some of the frames, still measured from the same reference."""
+        parts = vars(self).items()
+        return Motion(
+            **{name: rows[frames] for name, rows in parts if rows is not None}
+        )
+
     def relative_to(self, k: int, shape: Shape) -> "Motion":
         """The same motion, with frame ``k`` as the reference."""
         if self.flow is not None:

@@ -33,6 +33,15 @@ class Result:
         How much of the detector's box was undone with it, as a share of a pixel's area.
     diagnostics : Diagnostics or None
         Checks that need no truth. Only :func:`~srlib.super_resolve` supplies them.
+
+    Examples
+    --------
+    >>> import srlib
+    >>> scene = srlib.datasets.photograph("gravel", 96)
+    >>> shot = srlib.simulate.burst(scene, 2, 9, noise=2, rng=0)
+    >>> result = srlib.super_resolve(shot.frames)
+    >>> result.image.shape, result.motion.model, round(result.noise)
+    ((80, 80), 'translation', 2)
     """
 
     image: Array = field(repr=False)

@@ -27,6 +27,13 @@ class Spectrum:
     The law is fitted to middle and high frequencies, and can miss coarse features such
     as a gradient. So that they are never smoothed away, the power is kept above a steep
     floor, in proportion to the square of the frames' standard deviation, ``contrast``.
+
+    Examples
+    --------
+    >>> from srlib import Problem, datasets, simulate
+    >>> shot = simulate.burst(datasets.power_law((128, 128), 2, rng=0), 2, 9, rng=0)
+    >>> round(Problem(shot.frames, 2, shot.motion).spectrum.exponent)
+    2
     """
 
     level: float

@@ -14,7 +14,16 @@ from srlib.motion.pyramid import median, mend, read, smooth, to_grey
 
 @dataclass(frozen=True, eq=False)
 class Exposure:
-    """Frame ``k`` is about ``gains[k] * reference + offsets[k]``, once aligned."""
+    """Frame ``k`` is about ``gains[k] * reference + offsets[k]``, once aligned.
+
+    Examples
+    --------
+    >>> from srlib import Motion, datasets
+    >>> from srlib.motion import match_exposure
+    >>> frame = datasets.photograph("coffee", 64)
+    >>> match_exposure([frame, frame / 2], Motion([[0, 0], [0, 0]])).gains.round(2)
+    array([1. , 0.5])
+    """
 
     gains: Array
     offsets: Array

@@ -43,12 +43,15 @@ def transients(images: Array, motion: Motion) -> Array:
         near = images[
             others[:, None, None], rows.clip(0, h - 1), columns.clip(0, w - 1)
         ]
-        echo = np.nan_to_num((near - level) / (frame[y, x] - level + 1e-9)).max(axis=1)
-        inside = ((places >= 0) & (places < [[h], [w]])).all(axis=1)
-        none, faint = (np.mean(inside & (echo < most), axis=0) for most in (0.15, 0.5))
+        height = frame[y, x] - level + 1e-9
+        echo = np.nan_to_num((near - level) / height).max(axis=1)
+        # If its neighbours differ too, it is part of something that moved.
+        unlike = np.sort(abs(np.nan_to_num((near - block) / height)), axis=1)[:, -3]
+        fair = (unlike < 0.2) & ((places >= 0) & (places < [[h], [w]])).all(axis=1)
+        none, faint = (np.mean(fair & (echo < most), axis=0) for most in (0.15, 0.5))
         # A star's peak varies with its place in the pixel, so only many frames can tell
         # a faint echo from none.
-        found[k, y, x] = (none > 0.4) | (faint > 0.7) & (len(others) >= 7)
+        found[k, y, x] = (none > 1 / 3) | ((faint > 0.6) & (len(others) >= 7))
     return found | (found.mean(axis=0) > 0.5)  # a hot pixel is hot on a star too
 
 

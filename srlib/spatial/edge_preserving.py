@@ -60,11 +60,12 @@ def huber(
 ) -> Result:
     """Schultz and Stevenson's estimate: Huber's penalty on four second differences.
 
-    With ``centre``, the index of a frame, it is the estimator of equations (40) to (46)
-    of Borman and Stevenson (1998). That frame is matched exactly, noise and all, and
-    the squared residual of frame ``k`` is divided by ``abs(k - centre)``. They reach
-    the minimum by gradient projection, and we by ADMM. Without ``centre`` all frames
-    count alike, which is better unless the frames are nearly free of noise.
+    With ``centre``, the index of a frame, it is their estimator for video, rebuilt
+    from the account by Borman and Stevenson (1998). That frame is matched exactly,
+    noise and all, and the squared residual of frame ``k`` is divided by
+    ``abs(k - centre)``. They reach the minimum by gradient projection, and we by ADMM.
+    Without ``centre`` all frames count alike, which is better unless the frames are
+    nearly free of noise.
 
     Examples
     --------

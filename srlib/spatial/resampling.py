@@ -13,7 +13,7 @@ from scipy import ndimage
 from srlib._arrays import Array
 from srlib.model import Camera, Result
 from srlib.model.warps import convolve
-from srlib.problem import Problem, select
+from srlib.problem import Problem
 from srlib.solvers import Callback
 from srlib.spatial import _samples
 from srlib.spatial.correction import safe_step
@@ -134,7 +134,7 @@ def sample_projections(
         _samples.points(
             problem,
             frames=problem.frames[one],
-            motion=select(camera.motion, one),
+            motion=camera.motion.select(one),
             weights=camera.weights[one],
         )
         for one in (slice(k, k + 1) for k in live)

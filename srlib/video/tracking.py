@@ -10,7 +10,6 @@ import numpy as np
 from srlib._arrays import Array, check_count
 from srlib.model import Motion
 from srlib.motion.registration import GLOBAL
-from srlib.problem import select
 from srlib.video._inputs import placed, try_register
 from srlib.video.cuts import shots
 
@@ -88,7 +87,7 @@ def _slide(shot: Iterator[Array], radius: int, model: str) -> Iterator[Window]:
             part = slice(start, k + radius + 1)
             near, reference = stretch[part], k - start
             if shared and placed(shared)[part].all():
-                motion = select(shared, part).relative_to(reference, near.shape[1:3])
+                motion = shared.select(part).relative_to(reference, near.shape[1:3])
                 yield Window(near, motion, reference)
             elif own := try_register(near, model=model, reference=reference):
                 yield Window(near, own, reference)

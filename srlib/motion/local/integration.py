@@ -27,6 +27,15 @@ class Layer:
     picture : (h, w) or (h, w, 3) array
         The mean of the frames, with this motion undone. It is NaN where no frame has
         a good pixel.
+
+    Examples
+    --------
+    >>> from srlib import datasets, simulate
+    >>> from srlib.motion.local import segment
+    >>> shot = simulate.burst(datasets.photograph("gravel", 128), 2, [[0, 0], [1.5, 2]])
+    >>> layer = segment(shot.frames).layers[0]
+    >>> layer.support.shape, layer.motion.shifts[1].round(1)
+    ((56, 56), array([1.5, 2. ]))
     """
 
     motion: Motion
@@ -44,6 +53,14 @@ class Segmentation:
         The dominant one first.
     motion : Motion
         One motion for the whole burst, with its reliability.
+
+    Examples
+    --------
+    >>> from srlib import datasets, simulate
+    >>> from srlib.motion.local import segment
+    >>> shot = simulate.burst(datasets.photograph("gravel", 128), 2, [[0, 0], [1.5, 2]])
+    >>> len(segment(shot.frames).layers)
+    1
     """
 
     layers: tuple[Layer, ...]

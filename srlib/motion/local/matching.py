@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -145,13 +144,6 @@ def coarse_to_fine(
         finer = [ndimage.map_coordinates(f, at, order=1, mode="nearest") for f in flow]
         flow = improve(pair, pair.prefer(2 * np.array(finer), pair.dominant))
     return Match(flow)
-
-
-def check_positive(value: float, name: str) -> float:
-    """Return ``value`` as a float, or say why it is not finite and above zero."""
-    if not isinstance(value, Real) or not 0 < float(value) < np.inf:
-        raise ValueError(f"{name} must be a positive number, not {value!r}")
-    return float(value)
 
 
 def _usual_slope(image: Array) -> float:

@@ -8,12 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from srlib._arrays import Array, Shape, check_count
+from srlib._arrays import Array, Shape, check_count, check_size
 from srlib.model import Motion
 from srlib.motion.local.matching import (
     Match,
     Pair,
-    check_positive,
     coarse_to_fine,
     estimate,
 )
@@ -59,7 +58,7 @@ def deformable_mesh(
     True
     """
     spacing = check_count(spacing, "spacing", 2)
-    stiffness = check_positive(stiffness, "stiffness")
+    stiffness = check_size(stiffness, "stiffness")
     return estimate(frames, reference, mask, mesh_solver(spacing, stiffness))
 
 

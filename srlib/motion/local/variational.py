@@ -5,12 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from srlib._arrays import Array
+from srlib._arrays import Array, check_size
 from srlib.model import Motion
 from srlib.motion.local.matching import (
     Constraint,
     Pair,
-    check_positive,
     coarse_to_fine,
     estimate,
 )
@@ -52,7 +51,7 @@ def horn_schunck(
     >>> bool(abs(horn_schunck(shot.frames).flow - ripple.flow).mean() < 0.1)
     True
     """
-    weight = check_positive(smoothness, "smoothness")
+    weight = check_size(smoothness, "smoothness")
 
     def improve(pair: Pair, flow: Array) -> Array:
         for _ in range(WARPS):
@@ -95,8 +94,8 @@ def huber_flow(
     >>> bool(abs(huber_flow(shot.frames).flow - ripple.flow).mean() < 0.1)
     True
     """
-    weight = check_positive(smoothness, "smoothness")
-    threshold = check_positive(threshold, "threshold")
+    weight = check_size(smoothness, "smoothness")
+    threshold = check_size(threshold, "threshold")
 
     def improve(pair: Pair, flow: Array) -> Array:
         # Until an object's motion is roughly known, it would count as an outlier.

@@ -16,6 +16,8 @@ from srlib import bicubic
 from srlib._arrays import Array
 from srlib.model import optics
 
+cv2.setNumThreads(1)  # its own pool is beyond the stopwatch's reach
+
 # The weights that score best against the truth: `python benchmarks/reconstruction.py`.
 WEIGHTS = {
     "A": {"drizzle": 0.01, "tikhonov": 0.042, "tv": 0.3},

@@ -41,7 +41,7 @@ refresh: $(READY)
 
 lock:
 	uv pip compile pyproject.toml --extra all --group dev --universal \
-		--python-version 3.11 --no-header --no-annotate --output-file requirements.txt
+		--python-version 3.14 --no-header --no-annotate --output-file requirements.txt
 
 clean:
 	rm -rf _build

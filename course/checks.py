@@ -21,7 +21,7 @@ def close(answer: Any, expected: Any, tolerance: float = 1e-8) -> bool:
     """Whether the shapes agree, and no entry is out by more than the tolerance."""
     try:
         answer, expected = np.asarray(answer, complex), np.asarray(expected, complex)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return False
     same_shape = answer.shape == expected.shape
     return same_shape and bool(np.all(abs(answer - expected) <= tolerance))

@@ -88,7 +88,7 @@ def _wait(reader: Connection, family: list[psutil.Process], limits: Limits) -> O
         error, message, line = json.loads(reader.recv_bytes(20_000))
         known = not error or hasattr(builtins, error)
         return Outcome(error if known else "Exception", str(message), int(line))
-    except (EOFError, OSError, TypeError, ValueError):
+    except EOFError, OSError, TypeError, ValueError:
         return Outcome(stopped="crashed Python")
 
 

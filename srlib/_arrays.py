@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Array = NDArray[Any]
-Shape = tuple[int, ...]
-Seed = int | np.random.Generator | np.random.SeedSequence | None
+type Array = NDArray[Any]
+type Shape = tuple[int, ...]
+type Seed = int | np.random.Generator | np.random.SeedSequence | None
 
 MAX_FACTOR = 8
 MAX_BYTES = 16e9

@@ -6,7 +6,7 @@ import numpy as np
 
 from srlib._arrays import Array
 
-Operator = Callable[[Array], Array]
+type Operator = Callable[[Array], Array]
 
 
 def descend(

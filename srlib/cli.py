@@ -4,7 +4,6 @@ import argparse
 import contextlib
 import io
 import os
-import re
 import shlex
 import sys
 import warnings
@@ -23,9 +22,7 @@ COMMANDS = {
 
 class _Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
-        super().__init__(**settings)
-        # Otherwise the range in "--frames -10:" would be taken for an option.
-        self._negative_number_matcher = re.compile(r"-\.?\d")
+        super().__init__(**settings, suggest_on_error=True)
 
     def error(self, message: str) -> NoReturn:
         _say("error", f"{message} (see {self.prog} --help)")

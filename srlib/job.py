@@ -22,7 +22,7 @@ from srlib.outliers import exclude_outliers, spikes
 from srlib.problem import Problem
 from srlib.tiles import Tile, cover
 
-Advance = Callable[[float], object]
+type Advance = Callable[[float], object]
 
 # Brightness and two colour differences, orthonormal so that white noise stays white.
 # Most detail is in the first, so the other two can be smoothed much harder.
@@ -55,25 +55,21 @@ class Job:
         blur = self.blur or self._choose_blur(tiles)
         job = replace(self, blur=blur)
         image = np.zeros((self.factor * h, self.factor * w, *self.values.shape[3:]))
-        noises, histories, batch = [], [], 4 * (os.cpu_count() or 1)
-        threads = ThreadPoolExecutor(min(os.cpu_count() or 1, 8))
+        noises, histories, cores = [], [], os.process_cpu_count() or 1
+        threads = ThreadPoolExecutor(min(cores, 8))
+        parts = (job.part(tile.origin, tile.shape) for tile in tiles)
         with nullcontext(executor) if executor else threads as pool:
-            for first in range(0, len(tiles), batch):  # so that few are in memory
-                some = tiles[first : first + batch]
-                futures = [
-                    pool.submit(Job.solve, job.part(tile.origin, tile.shape))
-                    for tile in some
-                ]
-                for tile, future in zip(some, futures):
-                    result = future.result()
-                    tile.paste(result.image, image, self.factor)
-                    noises.append(result.noise)
-                    histories.append(result.history)
-                    advance(1 / len(tiles))
+            # The base class's map, since Dask's takes no buffer: few tiles in memory.
+            results = Executor.map(pool, Job.solve, parts, buffersize=4 * cores)
+            for tile, result in zip(tiles, results):
+                tile.paste(result.image, image, self.factor)
+                noises.append(result.noise)
+                histories.append(result.history)
+                advance(1 / len(tiles))
         noise = float(np.median(noises))
         return Result(image, self.motion, noise, _rms(histories), blur.psf, blur.fill)
 
-    def screened(self) -> "Job":
+    def screened(self) -> Job:
         """The job with its exposures matched, and no weight on what would spoil it."""
         if self.weights is not None:
             return self
@@ -98,7 +94,7 @@ class Job:
         same = abs(self.motion.shifts - self.motion.shifts[first]).max(axis=1) < 0.01
         return same & (first != np.arange(len(first)))
 
-    def problem(self, colour: Array = GREY, blur: Blur | None = None) -> "Plane":
+    def problem(self, colour: Array = GREY, blur: Blur | None = None) -> Plane:
         """One mixture of the channels, posed for a method."""
         frames, unit = mix_channels(self.values, self.good, colour)
         each = np.ones(len(frames)) if self.weights is None else self.weights
@@ -153,7 +149,7 @@ class Job:
             fill=blur.fill,
         )
 
-    def part(self, origin: Array, shape: Shape) -> "Job":
+    def part(self, origin: Array, shape: Shape) -> Job:
         """The job for a rectangle: from each frame, the patch that looks at it."""
         corners = self.motion.corners(origin, shape, self.good.shape[1:])
         motion = self.motion.cropped(corners, origin, shape)
@@ -164,7 +160,7 @@ class Job:
         values, good = (cut(a, corners, shape) for a in (self.values, self.good))
         return replace(self, values=values, good=good, motion=motion)
 
-    def busiest(self, side: int) -> tuple[Array, "Job"]:
+    def busiest(self, side: int) -> tuple[Array, Job]:
         """Corner and job of the most detailed patch, at most ``side`` square."""
         shape = tuple(min(size, side) for size in self.good.shape[1:])
         k = self.reference

@@ -6,7 +6,7 @@ from types import MappingProxyType
 from srlib import frequency, spatial
 from srlib.model import Result
 
-Method = Callable[..., Result]
+type Method = Callable[..., Result]
 
 METHODS: Mapping[str, Method] = MappingProxyType(
     {

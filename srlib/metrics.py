@@ -98,7 +98,7 @@ class RingCorrelation:
         below = np.flatnonzero(self.correlation < threshold)
         if below.size == 0:
             return 0.5
-        pair = [below[0], max(below[0] - 1, 0)]
+        pair = np.maximum(below[0] - np.arange(2), 0)
         return float(np.interp(threshold, self.correlation[pair], self.frequency[pair]))
 
 

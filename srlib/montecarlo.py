@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from srlib._arrays import Array, Seed, check_count
 
-Trial = Callable[[np.random.Generator], ArrayLike]
+type Trial = Callable[[np.random.Generator], ArrayLike]
 
 
 @dataclass(frozen=True, eq=False)

@@ -107,7 +107,7 @@ class Problem:
         weights: Array | None = None,
         noise: float | None = None,
         **blur: Any,
-    ) -> "Problem":
+    ) -> Problem:
         """A problem on the same canvas, with some parts replaced.
 
         ``blur`` may hold a new ``psf`` and ``fill``. Unless the noise is given again,

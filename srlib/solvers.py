@@ -9,7 +9,7 @@ from srlib._arrays import Array
 from srlib._descent import descend
 from srlib.model import Camera
 
-Callback = Callable[[Array], object] | None
+type Callback = Callable[[Array], object] | None
 
 
 class QuadraticSolver:

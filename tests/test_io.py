@@ -40,10 +40,10 @@ def save_video(path, frames, codec="ffv1", pixels="bgr0", given="rgb24", **setti
     turn, options = settings.pop("turn", None), settings.pop("options", None)
     with av.open(str(path), "w", options=options) as file:
         stream = file.add_stream(codec, rate=Fraction(30000, 1001))
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt = pixels
+        stream.cctx.height, stream.cctx.width = frames[0].shape[:2]
+        stream.cctx.pix_fmt = pixels
         for name, value in settings.items():
-            setattr(stream.codec_context, name, value)
+            setattr(stream.cctx, name, value)
         if turn:
             stream.set_display_rotation(turn[0], hflip=turn[1])
         for frame in frames:
@@ -489,12 +489,20 @@ def test_video_colour_follows_its_standard(tmp_path, bits, space, full, red, blu
         plane.update(np.full(plane.buffer_size // int(kind[-1]), code, kind))
     with av.open(str(path), "w") as file:
         stream = file.add_stream("ffv1", rate=8, width=64, height=32, pix_fmt=pixels)
-        stream.codec_context.colorspace = space
-        stream.codec_context.color_range = 1 + full
+        stream.cctx.colorspace = space
+        stream.cctx.color_range = 1 + full
         file.mux(stream.encode(frame) + stream.encode())
     found = read_frames(path)
     assert found.dtype == kind
     assert abs(found / np.iinfo(kind).max - colour).max() < 0.006
+
+
+def test_a_video_whose_tags_are_not_utf8_is_read(tmp_path):
+    frames = noise(3, 16, 16)
+    path = save_video(tmp_path / "a.avi", frames, "ffv1", "gray", "gray")
+    assert b"Lavf" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Lavf", "café".encode("latin-1")))
+    same(read_frames(path), frames)
 
 
 @pytest.mark.parametrize("pixels", ["rgba64be", "rgb48be"])

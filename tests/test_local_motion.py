@@ -1,8 +1,7 @@
 """Local estimators, against flows with a formula and against the simulator."""
 
-from functools import cache
-
 import warnings
+from functools import cache
 
 import numpy as np
 import pytest

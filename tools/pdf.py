@@ -51,7 +51,7 @@ SHRINK = """() => {
         box => box.style.overflow = 'visible');
 }"""
 
-Places = dict[str, tuple[int, float | None]]
+type Places = dict[str, tuple[int, float | None]]
 """For each "name#id": its page, counted from 0 after the contents, and its height."""
 
 

@@ -205,6 +205,7 @@ class Scene:
             return Bound(np.inf, known, np.inf, errors, reason, maps)
 
         # How much picture error each pair of shift errors causes: (42)'s second term.
+        damage: Any
         if self._grams:
             damage = sum(
                 schur.overlaps(steering, gram)

@@ -17,7 +17,7 @@ from srlib.model import Camera, Motion, Result, optics
 from srlib.problem import Problem
 from srlib.solvers import Callback, History, QuadraticSolver
 
-File = str | os.PathLike[str] | bytes
+type File = str | os.PathLike[str] | bytes
 
 
 @dataclass(frozen=True, eq=False)

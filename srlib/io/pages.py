@@ -44,7 +44,7 @@ class Pages:
     profile: bytes | None = None
     unit: str | None = None
     doubt: str | None = None  # why this one picture could be a burst instead
-    sensor: "Sensor | None" = None  # set if the pictures are raw mosaics
+    sensor: Sensor | None = None  # set if the pictures are raw mosaics
 
 
 def upright(picture: Array, orientation: int) -> Array:
@@ -104,7 +104,7 @@ def decoding(path: Path) -> Iterator[None]:
             yield
         if faults:
             raise ValueError(faults[0])
-    except (ImportError, MemoryError, FileNotFoundError, PermissionError):
+    except ImportError, MemoryError, FileNotFoundError, PermissionError:
         raise
     except Refusal as error:
         raise ValueError(f"{path} {error}") from None

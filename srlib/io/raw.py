@@ -36,7 +36,7 @@ class Sensor:
     balance: Array
     to_srgb: Array = field(repr=False)
 
-    def cropped(self, top: int, left: int) -> "Sensor":
+    def cropped(self, top: int, left: int) -> Sensor:
         """The sensor of frames that start at this row and column."""
         cell = np.roll(np.reshape(list(self.pattern), (2, 2)), (top, left), (0, 1))
         return replace(self, pattern="".join(cell.flat))

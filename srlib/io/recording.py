@@ -99,9 +99,9 @@ def _encode(
         stream = file.add_stream("ffv1", rate)
     else:
         stream = file.add_stream("libx264", rate, options={"crf": "8"})
-        stream.codec_context.colorspace = 6  # BT.601, which the conversion uses
+        stream.cctx.colorspace = 6  # BT.601, which the conversion uses
         stored = "yuv444p" if h % 2 or w % 2 else "yuv420p"
-    stream.height, stream.width, stream.pix_fmt = h, w, stored
+    stream.cctx.height, stream.cctx.width, stream.cctx.pix_fmt = h, w, stored
     for k, picture in enumerate(chain([first], pictures)):
         if picture.shape != first.shape:
             raise ValueError(

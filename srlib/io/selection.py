@@ -2,7 +2,7 @@
 
 import numpy as np
 
-Crop = tuple[slice, slice]
+type Crop = tuple[slice, slice]
 
 
 def as_slice(frames: slice | range | None) -> slice:

@@ -9,9 +9,9 @@ from pathlib import Path
 from srlib.io import arrays, pictures, raw, tiff, video
 from srlib.io.pages import Options, Pages, is_result
 
-Name = str | os.PathLike[str]
-Source = Name | Iterable[Name]
-Decoder = Callable[[Path, Options], Pages]
+type Name = str | os.PathLike[str]
+type Source = Name | Iterable[Name]
+type Decoder = Callable[[Path, Options], Pages]
 
 _EXTENSIONS: dict[Decoder, str] = {
     pictures.png: "png apng",

@@ -56,6 +56,10 @@ def _open(path: Path) -> Any:
 def _series(file: Any) -> list[Any]:
     if not file.series:
         raise ValueError("it has no pages")
+    # If ImageJ's header promises more than there is, tifffile ignores the header.
+    promised = (file.imagej_metadata or {}).get("images", 1)
+    if file.series[0].kind == "generic" and promised > len(file.pages):
+        raise ValueError(f"its header promises {promised} pictures")
     return [s for s in file.series if not s.keyframe.is_reduced] or file.series
 
 

@@ -101,8 +101,7 @@ def video(path: Path, options: Options) -> Pages:
 
 def _open(path: Path) -> Any:
     # FFmpeg would take the start of a relative name such as 12:30.mp4 for a protocol.
-    name = str(path.absolute())
-    return need("av", "video", path).open(name, metadata_errors="ignore")
+    return need("av", "video", path).open(str(path.absolute()))
 
 
 def _stream(file: Any) -> Any:
@@ -139,7 +138,7 @@ def _count(path: Path, enough: int | None) -> tuple[int, bool]:
 def _decode(path: Path) -> Any:
     with _open(path) as file:
         stream = _stream(file)
-        stream.thread_type = "SLICE"  # frame threads would swallow decoding errors
+        stream.cctx.thread_type = "SLICE"  # frame threads would swallow errors
         yield from file.decode(stream)
 
 

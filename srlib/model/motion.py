@@ -126,14 +126,14 @@ class Motion:
         nearest = np.rint(places).astype(int).clip(0, np.array(shape)[:, None] - 1)
         return places + self.flow[:, :, *nearest]
 
-    def select(self, frames: slice) -> "Motion":
+    def select(self, frames: slice) -> Motion:
         """The motion of some of the frames, still measured from the same reference."""
         parts = vars(self).items()
         return Motion(
             **{name: rows[frames] for name, rows in parts if rows is not None}
         )
 
-    def relative_to(self, k: int, shape: Shape) -> "Motion":
+    def relative_to(self, k: int, shape: Shape) -> Motion:
         """The same motion, with frame ``k`` as the reference."""
         if self.flow is not None:
             if self.flow[k].any():
@@ -155,7 +155,7 @@ class Motion:
         drift = np.rint(self.cropped(origins, origin, shape).shifts).astype(int)
         return (origins + drift).clip(0, np.subtract(frame, shape))
 
-    def cropped(self, corners: Array, origin: Array, shape: Shape) -> "Motion":
+    def cropped(self, corners: Array, origin: Array, shape: Shape) -> Motion:
         """The motion of patches of this ``shape``, cut from each frame at its corner.
 
         The reference's own patch starts at ``origin``. The reliability is left out.

@@ -12,7 +12,7 @@ from scipy import fft, special
 
 from srlib._arrays import Array, Shape, as_finite, check_count
 
-Psf = float | ArrayLike
+type Psf = float | ArrayLike
 
 
 def gaussian(sigma: float, factor: int, ndim: int = 2) -> Array:

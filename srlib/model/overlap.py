@@ -91,4 +91,4 @@ def _extent(good: Array, axis: int) -> tuple[int, int]:
     """Start and stop, along an axis, of the lines that are not mostly bad."""
     share = np.moveaxis(good, axis, 0).reshape(good.shape[axis], -1).mean(axis=1)
     lines = np.flatnonzero(share >= share.max() / 2)
-    return lines[0], lines[-1] + 1
+    return int(lines[0]), int(lines[-1]) + 1

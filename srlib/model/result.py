@@ -50,7 +50,7 @@ class Result:
     history: Array = field(repr=False)
     psf: Psf | None = field(default=None, repr=False)
     fill: float = field(default=1.0, repr=False)
-    diagnostics: "Diagnostics | None" = field(default=None, repr=False)
+    diagnostics: Diagnostics | None = field(default=None, repr=False)
 
     @property
     def uncertainty(self) -> Array | None:
@@ -64,6 +64,6 @@ class Result:
         return self.diagnostics.uncertainty if self.diagnostics else None
 
     @property
-    def verdict(self) -> "Verdict | None":
+    def verdict(self) -> Verdict | None:
         """Whether super-resolution could help, and by what factor. Print it."""
         return self.diagnostics.verdict if self.diagnostics else None

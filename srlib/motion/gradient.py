@@ -70,7 +70,9 @@ class Template:
         half = np.eye(2)[:, :, None] / 2
         self.points, self.grid = scale * points.astype(float), (h, w)
         self.values = read(image, points)
-        slopes = [read(image, points + e) - read(image, points - e) for e in half]
+        slopes = np.array(
+            [read(image, points + e) - read(image, points - e) for e in half]
+        )
         self.values[np.isnan(slopes).any(axis=0)] = np.nan
         self.slopes = np.nan_to_num(slopes) / scale
         self.steepness = np.hypot(*self.slopes)

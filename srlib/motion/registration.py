@@ -14,7 +14,7 @@ from srlib.motion.global_motion import global_motion
 from srlib.motion.gradient import GENERATORS
 from srlib.motion.local import ESTIMATORS
 
-Estimator = Callable[[Array, Array, int, int], Motion]
+type Estimator = Callable[[Array, Array, int, int], Motion]
 GLOBAL = (*GENERATORS, "auto")
 
 

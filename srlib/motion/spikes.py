@@ -19,7 +19,7 @@ def suspects(images: Array, motion: Motion | None = None) -> Array:
     if motion is not None:
         found &= transients(images, motion) | (found.mean(axis=0) > 0.5)
     # A warm pixel caught in only some frames would flicker, so drop it from them all.
-    count = found.sum(axis=0)
+    count = np.count_nonzero(found, axis=0)
     count[hot] = len(images)
     return found | (count > (len(images) // 4 if count.clip(0, 1).mean() > 0.03 else 0))
 

@@ -126,7 +126,7 @@ def _frames(
     shifts, errors = result.motion.shifts, result.motion.shift_errors
     weights, used = checks.weights, checks.weights > 0
     left = np.ma.masked_invalid(checks.residuals)
-    misfits = np.sqrt(np.mean(left**2, axis=(1, 2))).filled(0)
+    misfits = np.sqrt(np.ma.filled(np.mean(left**2, axis=(1, 2)), 0))
     order = np.flatnonzero(used)[misfits[used].argsort()]
     shown = {"best": order[0], "typical": order[len(order) // 2], "worst": order[-1]}
     maps = {f"{kind}: frame {k}": left[k] for kind, k in shown.items()}

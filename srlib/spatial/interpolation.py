@@ -117,7 +117,8 @@ def thin_plate_spline(
     True
     """
     camera, aliases = problem.camera, problem.aliases
-    bending = np.square(sum((2 * np.pi * f) ** 2 for f in _samples.frequencies(camera)))
+    squares = [(2 * np.pi * f) ** 2 for f in _samples.frequencies(camera)]
+    bending: Array = np.square(sum(squares[1:], squares[0]))
     if smoothing is None:
         ratio = problem.spectrum.power(aliases) / problem.noise**2 + 1e-6
         seen = aliases.gather(bending * abs(camera.otf) ** 2) * ratio

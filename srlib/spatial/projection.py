@@ -152,7 +152,7 @@ def validity_pocs(
 
 
 def object_pocs(
-    problem: Problem, *, layers: "Sequence[Layer] | None" = None, **options: Any
+    problem: Problem, *, layers: Sequence[Layer] | None = None, **options: Any
 ) -> Result:
     """Eren, Sezan and Tekalp's POCS of each object alone, with its own motion.
 

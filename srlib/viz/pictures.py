@@ -77,7 +77,8 @@ def compare(
     h, w = max(image.shape[:2] for image in arrays.values())
     if limits is None:
         values = np.concatenate([image.ravel() for image in arrays.values()])
-        limits = tuple(np.nanpercentile(values, [0.1, 99.9]))
+        low, high = np.nanpercentile(values, [0.1, 99.9])
+        limits = low, high
     side = min((WIDTH - 0.7) / len(arrays), 3.0)
     heights = [side * min(h / w, 1.5), side][: 2 if zoom else 1]
     figure, grid = panels(
@@ -144,7 +145,7 @@ def matrix(ax: Axes, entries: ArrayLike, title: str = "") -> AxesImage:
     >>> viz.matrix(ax, [[1, -2], [0, 1]]).get_clim()
     (-2.0, 2.0)
     """
-    top = float(np.abs(entries).max()) or 1.0
+    top = float(abs(np.asarray(entries)).max()) or 1.0
     drawn = picture(ax, entries, title, limits=(-top, top), cmap="RdBu_r")
     ax.set(xlabel="column", ylabel="row")
     ax.spines[:].set_visible(True)

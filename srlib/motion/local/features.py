@@ -64,7 +64,7 @@ def follow(pair: Pair, size: int = SIZE, radius: int = RADIUS) -> Match:
     kept = tracks.slack < SLACK
     if not kept.any():
         return Match(pair.dominant + 0 * pair.grid, 0)
-    ranks = list(range(1, min(4, kept.sum()) + 1))
+    ranks = list(range(1, min(4, int(kept.sum())) + 1))
     distance, index = KDTree(points.T[kept]).query(np.moveaxis(pair.grid, 0, -1), ranks)
     nearby = tracks.shifts[:, kept][:, index]
     weights = np.exp(-(distance**2 - distance[..., :1] ** 2) / (size / 2) ** 2)

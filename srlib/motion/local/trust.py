@@ -111,8 +111,8 @@ def agreement(a: Array, b: Array) -> Array:
     known = np.isfinite(a + b)
     if not known.any():
         return np.ones(a.shape[1:], np.float32)
-    level, unit = a[known].mean(), max(a[known].std(), b[known].std())
-    unit = unit or abs(a - b)[known].max() or 1
+    level, spread = a[known].mean(), max(a[known].std(), b[known].std())
+    unit = spread or abs(a - b)[known].max() or 1
     a, b = (inpaint(((x - level) / unit).astype(np.float32), known) for x in (a, b))
     gap = np.where(known, a - b, 0)
     fine = [smooth((x - smooth(x, 1)) ** 2, 4) for x in (a, b)]

@@ -16,6 +16,7 @@ def descend(
     precondition: Operator,
     steps: int,
     callback: Callable[[Array], object] | None = None,
+    tolerance: float = 0,
 ) -> Array:
     """Move ``x`` by the solution of ``normal(change) = slope``, in at most ``steps``.
 
@@ -34,7 +35,7 @@ def descend(
         operator(normal),
         slope.ravel() / size,
         M=operator(precondition),
-        rtol=100 * np.finfo(x.dtype).eps,
+        rtol=max(tolerance, 100 * float(np.finfo(x.dtype).eps)),
         maxiter=steps,
         callback=callback and (lambda v: callback(x + size * v.reshape(x.shape))),
     )

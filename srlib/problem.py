@@ -276,5 +276,9 @@ class Problem:
             fitted = real.camera.predict(solver.solve(white, 0 * x, steps=8))
             left = real.camera.weigh(white - fitted)
             freedom = float(np.vdot(left, real.camera.weigh(white)))
+            assumed = noise
             noise = float(np.linalg.norm(real.residual(x)) / np.sqrt(max(freedom, 1)))
+            # Another round matters if this one smoothed too much or left too little.
+            if noise > assumed and freedom > np.count_nonzero(weights) / 2:
+                break
         return noise

@@ -60,11 +60,13 @@ class QuadraticSolver:
         pull: Array | None = None,
         *,
         steps: int = 20,
+        tolerance: float = 0,
         callback: Callback = None,
     ) -> Array:
         """At most ``steps`` of preconditioned conjugate gradients from ``x``.
 
-        ``pull`` is :math:`b`, a picture on the canvas.
+        ``pull`` is :math:`b`, a picture on the canvas. It stops sooner once the cost's
+        gradient has fallen to ``tolerance`` of its first size.
         """
         camera, aliases = self.camera, self.aliases
         stiffness = self.stiffness.astype(x.dtype)
@@ -79,7 +81,7 @@ class QuadraticSolver:
 
         slope = camera.adjoint(camera.weigh(frames - camera.predict(x))) - penalty(x)
         slope = slope if pull is None else slope + pull
-        return descend(x, slope, normal, self.precondition, steps, callback)
+        return descend(x, slope, normal, self.precondition, steps, callback, tolerance)
 
     def fuse(self, frames: Array, x: Array) -> Callable[[Array], Array]:
         """Collapse the frames into one picture, and return a quick ``pull -> x``.
@@ -87,15 +89,15 @@ class QuadraticSolver:
         Under translation, frame pixels that are missing (masked, or in the margin) are
         filled in from ``x``. Each call then costs two FFTs and the block solve,
         however many frames there are. Fuse again with a better ``x`` to renew the
-        filling. Otherwise each call takes two conjugate-gradient steps from
-        the last one's answer.
+        filling. Otherwise each call takes one or two conjugate-gradient steps from the
+        last one's answer.
         """
         camera, aliases = self.camera, self.aliases
         if not self._blocked:
 
             def refine(pull: Array) -> Array:
                 nonlocal x
-                x = self.solve(frames, x, pull, steps=2)
+                x = self.solve(frames, x, pull, steps=2, tolerance=0.35)
                 return x
 
             return refine

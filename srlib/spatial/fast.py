@@ -74,7 +74,11 @@ def plug_and_play(
     camera, frames = problem.camera, problem.frames
     history = History(problem.start, callback)
     solver = QuadraticSolver(camera, problem.stiffness)
-    linear = solver.solve(frames, problem.start, steps=problem.passes, callback=history)
+    # General motion makes a step dear, and the later ones go on with the work.
+    rough = 0 if camera.motion.model == "translation" else 0.04
+    linear = solver.solve(
+        frames, problem.start, steps=problem.passes, tolerance=rough, callback=history
+    )
     x, u, variance = linear, linear, float(solver.variance.mean())
     del solver
     rho, error = 0.8 / variance, problem.noise * variance**0.5

@@ -2,12 +2,16 @@
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
+from scipy import ndimage
 
 from srlib.model import Motion
 from srlib.motion.local.features import follow
 from srlib.motion.local.matching import Match, Pair, estimate
 from srlib.motion.local.mesh import mesh_solver
+
+TORN = 0.15  # a misfit, as a displacement in pixels, that aliasing seldom leaves
 
 
 def combined_flow(
@@ -16,8 +20,9 @@ def combined_flow(
     """Local motion for a scene of which nothing is known.
 
     The flow is that of :func:`deformable_mesh`, the most accurate on smooth motion.
-    Where the dominant shift or :func:`feature_flow` explains the nearby pixels clearly
-    better, as on and around a moving object, it takes over. This mixture is ours.
+    Where it fits badly, as on and around a moving object, :func:`feature_flow` and the
+    dominant shift are tried too, and one that does clearly better takes over. This
+    mixture is ours.
 
     Examples
     --------
@@ -31,8 +36,14 @@ def combined_flow(
     fit_mesh = mesh_solver()
 
     def solve(levels: list[Pair]) -> Match:
-        pair = levels[-1]
-        pieces = pair.prefer(pair.dominant, follow(pair).flow)
-        return Match(pair.prefer(fit_mesh(levels).flow, pieces))
+        pair, smooth = levels[-1], fit_mesh(levels).flow
+        gap = np.nan_to_num(abs(pair.frame - pair.predict(smooth)))
+        gap = ndimage.uniform_filter(gap, 5)
+        torn = gap > 2 * np.median(gap) + TORN
+        if not torn.any():
+            return Match(smooth)
+        near = ndimage.maximum_filter(torn, 25)
+        pieces = pair.prefer(pair.dominant, follow(pair, where=near).flow)
+        return Match(pair.prefer(smooth, pieces))
 
     return estimate(frames, reference, mask, solve)

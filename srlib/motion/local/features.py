@@ -52,11 +52,13 @@ def feature_flow(
     return estimate(frames, reference, mask, lambda p: follow(p[-1], size, radius))
 
 
-def follow(pair: Pair, size: int = SIZE, radius: int = RADIUS) -> Match:
-    """Find one frame's corners in the reference, and spread their shifts around."""
+def follow(
+    pair: Pair, size: int = SIZE, radius: int = RADIUS, where: Array | bool = True
+) -> Match:
+    """Find a frame's corners in the reference, and spread their shifts around."""
     from scipy.spatial import KDTree
 
-    points = _corners(pair, size)
+    points = _corners(pair, size, where)
     corners, starts = points - size // 2, pair.dominant[:, 0] + 0 * points
     tracks = refine(
         pair, corners, search(pair, corners, starts[None], size, radius), size
@@ -73,7 +75,7 @@ def follow(pair: Pair, size: int = SIZE, radius: int = RADIUS) -> Match:
     return Match(flow, np.clip(2 - distance[..., 0] / size, 0, 1))
 
 
-def _corners(pair: Pair, size: int) -> Array:
+def _corners(pair: Pair, size: int, where: Array | bool) -> Array:
     """``(2, m)`` places where the frame has slopes in two directions."""
     from skimage.feature import corner_shi_tomasi, peak_local_max
 
@@ -82,5 +84,5 @@ def _corners(pair: Pair, size: int) -> Array:
     apart = max(size // 4, 1)
     # Sobel's kernel has a gain of 8, so this asks for a tenth of the usual slope.
     return peak_local_max(
-        strength * known, apart, threshold_abs=0.64, exclude_border=3
+        strength * (known & where), apart, threshold_abs=0.64, exclude_border=3
     ).T

@@ -18,7 +18,7 @@ from srlib.motion.local.matching import (
 )
 
 SPACING, STIFFNESS = 8, 0.1
-WARPS = 3  # fresh linearisations at each level of the pyramid
+WARPS = 3  # most fresh linearisations at each level of the pyramid
 # Weights of the corners' differences, by their orders down and across. Bending costs
 # most; the rest keep the mesh near the dominant shift where the frame shows nothing.
 PENALTY = {(2, 0): 1, (1, 1): 2, (0, 2): 1, (1, 0): 0.05, (0, 1): 0.05, (0, 0): 1e-3}
@@ -69,27 +69,35 @@ def mesh_solver(
     from scipy.sparse.linalg import spsolve
 
     @cache
-    def mesh(shape: Shape) -> tuple[Any, Any]:
-        """The matrix from corners to pixels, and the penalty on the corners."""
+    def mesh(shape: Shape) -> tuple[Any, Any, Any]:
+        """Matrices from corners to each axis and to some pixels, and their penalty.
+
+        Smoothing has made neighbours alike, so every other row and column is enough.
+        """
         counts = [max(round((size - 1) / spacing), 2) + 1 for size in shape]
         penalty = 0
         for orders, share in PENALTY.items():
             bend = sparse.kron(*map(_differences, counts, orders), format="csr")
             penalty += stiffness * share * (bend.T @ bend)
-        blend = sparse.kron(*map(_hats, shape, counts), format="csr")
-        return blend, sparse.block_diag([penalty] * 2)
+        hats = list(map(_hats, shape, counts))
+        some = sparse.kron(hats[0][::2], hats[1][::2], format="csr")
+        return hats, some, sparse.block_diag([penalty] * 2)
 
     def improve(pair: Pair, flow: Array) -> Array:
-        blend, penalty = mesh(flow.shape[1:])
+        (down, across), some, penalty = mesh(flow.shape[1:])
         for _ in range(WARPS):
             constraint = pair.linearise(flow)
-            root = np.sqrt(constraint.weights(flow))
-            slopes = (root * constraint.slopes).reshape(2, -1)
-            design = sparse.hstack([sparse.diags_array(s) @ blend for s in slopes])
-            wanted = -(root * constraint.misfit(pair.dominant)).ravel()
+            root = 2 * np.sqrt(constraint.weights(flow))
+            slopes = (root * constraint.slopes)[:, ::2, ::2].reshape(2, -1)
+            design = sparse.hstack([sparse.diags_array(s) @ some for s in slopes])
+            wanted = -(root * constraint.misfit(pair.dominant))[::2, ::2].ravel()
             normal = (design.T @ design + penalty).tocsc()
-            corners = spsolve(normal, design.T @ wanted, "MMD_AT_PLUS_A").reshape(2, -1)
-            flow = pair.dominant + (corners @ blend.T).reshape(flow.shape)
+            corners = spsolve(normal, design.T @ wanted, "MMD_AT_PLUS_A")
+            parts = corners.reshape(2, down.shape[1], -1)
+            last = flow
+            flow = pair.dominant + np.array([down @ p @ across.T for p in parts], "f4")
+            if np.mean((flow - last) ** 2) < 0.05**2:
+                break
         return flow
 
     return lambda levels: coarse_to_fine(levels, improve)

@@ -1,6 +1,7 @@
 """Fusion by passing a smooth surface through the scattered samples."""
 
 from functools import partial
+from math import prod
 
 import numpy as np
 from scipy import ndimage
@@ -61,19 +62,24 @@ def _lattice(
     """Each cell's mean value and mean offset, and the variance of places in a cell."""
     places = scale * _samples.places(problem.camera)
     weights = problem.camera.weights.ravel().astype(float) ** 2
-    # A faint wide drop gives an empty cell the means of the samples round it.
-    own, round_it = (_samples.drops(places, shape, width) for width in (0, 2))
-    gather = (own + 1e-4 * round_it).astype(float)
-    share = (gather @ weights).reshape(shape)
+    cells = _samples.cells(places, shape)
+
+    def total(values: Array | int) -> Array:
+        sums = np.bincount(cells, weights * values, prod(shape)).reshape(shape)
+        # A faint echo gives an empty cell the means of the samples round it.
+        return sums + 1e-4 * ndimage.gaussian_filter(sums, 0.6, mode="wrap", radius=1)
+
+    share = total(1)
     known = share > 0
 
     def mean(values: Array) -> Array:
-        return (gather @ (weights * values)).reshape(shape) / np.where(known, share, 1)
+        return total(values) / np.where(known, share, 1)
 
     offsets, spread = [], 0.0
     for place, index, size in zip(places, np.indices(shape), shape):
         turn = 2 * np.pi / size  # places are averaged as angles, since they wrap round
-        arrow = mean(np.exp(1j * turn * place)) * np.exp(-1j * turn * index)
+        arrow = mean(np.cos(turn * place)) + 1j * mean(np.sin(turn * place))
+        arrow *= np.exp(-1j * turn * index)
         offsets.append(np.angle(arrow) * known / turn)
         spread += 2 * np.mean(1 - abs(arrow[known])) / turn**2 / len(shape)
     return inpaint(mean(problem.frames.ravel())[None], known[None])[0], offsets, spread

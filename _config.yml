@@ -2,7 +2,7 @@ title: Multi-Frame Super-Resolution
 author: the srlib developers
 copyright: "2027"
 only_build_toc_files: true
-exclude_patterns: [.venv, _build, "**.ipynb_checkpoints"]
+exclude_patterns: [".*", _build, "**.ipynb_checkpoints"]
 bibtex_bibfiles: [book/reference/references.bib]
 
 execute:

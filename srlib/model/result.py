@@ -1,5 +1,7 @@
 """What a reconstruction returns."""
 
+from __future__ import annotations  # Sphinx would evaluate the names below
+
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 

@@ -1,5 +1,7 @@
 """Projection on to convex sets: section 3.6.1 of Borman and Stevenson (1998)."""
 
+from __future__ import annotations  # Sphinx would evaluate the names below
+
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any

@@ -106,6 +106,13 @@ def test_the_fit_recovers_a_known_spectrum_and_blur():
     assert fit.softness == pytest.approx(0.5, abs=0.03)
 
 
+def test_the_fit_settles_on_soft_frames_with_no_noise():
+    page = datasets.printed_page(120)
+    shots = [simulate.burst(page, 3, 13, psf=0.6, noise=0, rng=k) for k in range(8)]
+    fits = [Problem(shot.frames, 3, shot.motion).spectrum for shot in shots]
+    assert np.ptp([fit.softness for fit in fits]) < 0.08  # one scene, one lens
+
+
 @pytest.mark.parametrize("model", MODELS)
 def test_cropped_motion_points_at_the_same_places(model):
     motion = random_motion(model, (20, 24), np.random.default_rng(0))

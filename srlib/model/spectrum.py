@@ -134,8 +134,10 @@ def fit_spectrum(
     for _ in range(30):  # Fisher scoring
         power = passed * np.exp(np.tensordot(theta[:3], terms, 1))
         slopes = (steering * (terms * power)[..., None, :]) @ steering.conj().T
+        # Rounding is noise too. Without it, clean soft frames give a singular matrix.
+        rounding = 1e-11 * power.sum(axis=1)[:, None, None] * np.eye(rank)
         white = np.broadcast_to(np.exp(theta[3]) * np.eye(rank), slopes[:1].shape)
-        inverse = np.linalg.inv(slopes[0] + white[0])
+        inverse = np.linalg.inv(slopes[0] + white[0] + rounding)
         slopes = inverse @ np.concatenate([slopes, white])
         weighted = (count[:, None, None] * slopes.swapaxes(-1, -2)).reshape(4, -1)
         score = (weighted @ (inverse @ observed - np.eye(rank)).ravel()).real

@@ -148,3 +148,23 @@ def test_stars_smaller_than_a_pixel_are_not_taken_for_hot_pixels():
     shot = simulate.burst(sky, 3, 12, psf=0.2, noise=10, rng=1)
     shot.frames[:, rng.random((64, 64)) < 0.003] += 2000
     assert abs(register(shot.frames).shifts - shot.motion.shifts).max() < 0.03
+
+
+@pytest.mark.parametrize(
+    ("name", "factor", "n", "spoil"),
+    [("text", 3, 5, "noise"), ("astronaut", 4, 16, "noise"), ("gravel", 4, 30, "blur")],
+)
+def test_a_few_poor_frames_do_not_move_the_others(name, factor, n, spoil):
+    scene = photograph(name, 90 * factor)
+    shot = simulate.burst(scene, factor, n, psf=0.1, noise=10, rng=0)
+    poor = np.arange(n) % 5 == 4
+    if spoil == "noise":
+        shot.frames[poor] += np.random.default_rng(0).normal(
+            0, 60, shot.frames[poor].shape
+        )
+    else:
+        shot.frames[poor] = ndimage.gaussian_filter(shot.frames[poor], (0, 1.5, 1.5))
+    found = register(shot.frames, factor=factor)
+    miss = abs(found.shifts - shot.motion.shifts)[~poor]
+    assert miss.max() < 0.06
+    assert (miss <= 5 * found.shift_errors[~poor]).all()

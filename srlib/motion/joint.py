@@ -59,6 +59,7 @@ def _solve(
     cells = Cells(aliases)
     rim, unevenness = _rim(patches.mean(axis=0), avoid)
     rim = cells.deal(aliases.align(rim, np.zeros((2, 2)))) * cells.roots
+    trust = np.ones((len(shifts), 1), np.float32)
     for step in range(STEPS):
         windows = _windows(avoid, shifts)
         offsets = np.einsum("kyx,kyx->k", patches, windows) / windows.sum(axis=(1, 2))
@@ -66,8 +67,12 @@ def _solve(
         aligned = aliases.align(patches * windows, shifts)
         if step == 0:
             scene = Scene(cells, aligned, shifts)
-        data = cells.deal(aligned) * cells.roots
-        fitted = scene.fit(data, aliases.steering(shifts))
+        data, steering = cells.deal(aligned) * cells.roots, aliases.steering(shifts)
+        for _ in range(1 if step else 5):  # settle the weights before the first move
+            used, fitted = trust, scene.fit(trust * data, trust * steering) / trust
+            trust = scene.trust(used)
+            if (trust > 0.8 * used).all():
+                break
         move, errors = scene.step(rim, unevenness)
         if missing.any():  # replace each guess by what the other frames suggest
             change = aliases.render(cells.collect(fitted - data), shifts)
@@ -156,6 +161,18 @@ class Scene:
         )
         self.assumed, self.noise = self.noise, np.where(own > 2 * usual, own, usual)
         return fitted
+
+    def trust(self, used: Array) -> Array:
+        """A weight for each frame: below one if it is noisier or softer than most.
+
+        Otherwise the fit would move the shifts until aliases could pass for the
+        difference. ``used`` are the weights of the last fit.
+        """
+        free = 1 - np.einsum("km,cmk->ck", self.steering, self.unmix).real
+        own = _energy(self.residual) / free.clip(1e-3) / used.T**2 + self.floor
+        size = np.mean((own / np.median(own, 1, keepdims=True)) ** 2, axis=0) ** 0.25
+        size /= np.median(size)
+        return np.where(size > 1.3, 1 / size, 1)[:, None].astype(np.float32)
 
     def cramped(self) -> bool:
         """Whether the outermost aliases are strong enough that more may lie beyond."""

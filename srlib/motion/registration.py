@@ -51,7 +51,9 @@ def register(
     Gauss-Newton steps. Translations are then refined all together, with the aliases
     in the model, as Tsai and Huang (1984) proposed. Changes of exposure, hot pixels, a
     pattern fixed to the sensor and a moving object that covers up to a quarter of the
-    picture are all allowed for.
+    picture are all allowed for, and a frame that is noisier or softer than most counts
+    for less. If every frame has a blur of its own, expect errors of 0.01 to 0.07 pixel,
+    several times those reported; :func:`gauss_newton` may then do better.
 
     Parameters
     ----------

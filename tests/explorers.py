@@ -36,7 +36,9 @@ def exercise(explorer):
 
 
 def exercise_strictly(explorer):
-    with warnings.catch_warnings(action="error"):
+    """Fail on any warning but those that the notebook has chosen to ignore."""
+    with warnings.catch_warnings(action="error", append=True):
+        warnings.simplefilter("error", DeprecationWarning)
         exercise(explorer)
 
 

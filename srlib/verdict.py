@@ -63,6 +63,7 @@ class Verdict:
         ways = zip(("vertically", "horizontally"), self.coverage)
         poor = [way for way, share in ways if share < COVERED]
         if self.frames == 1:
+            aliasing = "One frame cannot tell aliasing from noise."
             shifts = "There is only one distinct frame, so there are no shifts."
         elif len(poor) == 2:
             shifts = "The shifts do not cover the pixel: all are close to whole pixels."

@@ -120,6 +120,7 @@ def test_results_in_the_input_folder_do_not_spoil_later_runs(frames, calls):
         ("burst -o out.png --factor 1.5", "--factor"),
         ("burst -o out.png --factor 99", "factor must be at most"),
         ("burst -o out.png --method best", "wiener"),
+        ("burst -o out.png --motion shaky", "--motion"),
         ("burst -o out.png --psf nan", "--psf"),
         ("burst -o out.png --psf 1e9", "--psf"),
         ("burst -o out.png --frames 20:30", "range 20:30 of burst, which has 11"),

@@ -19,7 +19,13 @@ def add_reconstruction(add: Callable[..., object]) -> None:
         help="one of %(choices)s (auto)",
     )
     add("--psf", type=size, metavar="SIGMA", help="Gaussian blur, in frame pixels")
-    add("--motion", default="auto", metavar="MODEL", help="the motion model (auto)")
+    add(
+        "--motion",
+        type=_model,
+        default="auto",
+        metavar="MODEL",
+        help="motion model (auto)",
+    )
 
 
 def add_reading(add: Callable[..., object]) -> None:
@@ -34,6 +40,16 @@ def check_psf(psf: float | None, side: int) -> None:
         raise ValueError(
             f"--psf {psf:g} is too wide for frames only {side} pixels across"
         )
+
+
+def _model(text: str) -> str:
+    from srlib.motion.registration import MODELS  # too slow to import for --help
+
+    if text not in MODELS:
+        raise argparse.ArgumentTypeError(
+            f"expected one of {', '.join(MODELS)}, not {text!r}"
+        )
+    return text
 
 
 def _span(text: str) -> slice:

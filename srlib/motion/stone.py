@@ -65,7 +65,7 @@ def masked_phase(
     reference, shifts = transform(frames[0]), np.zeros((len(frames), len(shape)))
     for k in range(1, len(frames)):
         cross = transform(frames[k]) * reference.conj()
-        match = fft.ifftn(np.sqrt(abs(cross)) * np.exp(1j * np.angle(cross))).real
+        match = fft.ifftn(cross / np.sqrt(abs(cross) + 1e-30)).real
         peak = np.array(np.unravel_index(match.argmax(), match.shape))
         whole = (peak + shape // 2) % shape - shape // 2
         ours, theirs = transform(np.roll(frames[k], -whole, axes))[low], reference[low]

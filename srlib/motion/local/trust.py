@@ -31,9 +31,9 @@ def reliability(
     aliasing and little of a mismatch, and is then measured against what noise and the
     remaining aliasing would leave:
 
-    .. math:: t^2 = \frac{(G * r)^2}{\sigma_G^2 + \alpha^2 d^2 + \epsilon^2} .
+    .. math:: t^2 = \frac{(G * r)^2}{\sigma_G^2 + \alpha^2 a^2 + \epsilon^2} .
 
-    Here :math:`d` is the local fine detail that both pictures have, and
+    Here :math:`a` is the local fine detail that both pictures have, and
     :math:`\epsilon` is 1.5% of their contrast. Reliability falls from 1 at
     :math:`t = 2` to 0 at :math:`t = 4`. A looser test on :math:`r` itself catches
     specks, and distrust spreads by one pixel, as blur does.

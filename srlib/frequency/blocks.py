@@ -29,8 +29,8 @@ def overlapping_blocks(
     ----------
     problem : Problem
     block : int
-        Side of a block in frame pixels, at least 8. Neighbours overlap by half or more.
-        Smaller blocks follow the motion better, and take longer.
+        Side of a block in frame pixels, at least 8. Neighbours overlap by a third or
+        more. Smaller blocks follow the motion better, and take longer.
     callback : callable, optional
         Called once, with ``x`` on the canvas.
 
@@ -52,7 +52,7 @@ def overlapping_blocks(
     fade = reduce(np.multiply.outer, [np.hanning(M * side + 2)[1:-1] for side in shape])
     total, cover = np.zeros((2, *np.multiply(M, camera.shape)))
     starts = (
-        np.linspace(0, size - side, -(2 * (side - size) // side) + 1).round()
+        np.linspace(0, size - side, -(3 * (side - size) // (2 * side)) + 1).round()
         for size, side in zip(camera.shape, shape)
     )
     for corner in np.array(list(product(*starts)), int):

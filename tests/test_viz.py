@@ -2,6 +2,7 @@
 
 import warnings
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from explorers import exercise_strictly
@@ -32,6 +33,25 @@ def test_moving_a_live_slider_redraws_the_figure():
     assert bytes(explorer.image.value) != before
     explorer.sliders["level"].value = 1
     assert bytes(explorer.image.value) == before
+
+
+@pytest.mark.parametrize("bar", [False, True])
+def test_a_redraw_is_laid_out_as_a_fresh_figure_is(bar, monkeypatch):
+    monkeypatch.setitem(plt.rcParams, "figure.constrained_layout.use", True)
+
+    def ruled(level=1, side=2):
+        figure = viz.compare(
+            {"a": np.full((side, 9), level), "b": [[0]]}, limits=(0, 3)
+        )
+        if bar:
+            figure.colorbar(figure.axes[0].images[0], shrink=0.5)
+        return figure
+
+    explorer = viz.explore(ruled, level=[1, 2], side=[2, 2000])
+    for level, side in (2, 2), (2, 2000), (1, 2000):
+        explorer.sliders["level"].value, explorer.sliders["side"].value = level, side
+        fresh = viz.explore(ruled, level=[level], side=[side])
+        assert bytes(explorer.image.value) == bytes(fresh.image.value)
 
 
 def test_an_explorer_offers_a_widget_and_a_static_slider():

@@ -12,6 +12,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 
 _SHOW_CHOSEN = (
     "const all = this.closest('.srlib-slider').querySelectorAll('img');"
@@ -47,6 +48,7 @@ class Explorer:
         if not controls:
             raise ValueError("explore needs at least one list of values")
         self._draw, self.sliders = draw, {}
+        self._layouts: dict[object, list[Bbox]] = {}
         parameters = inspect.signature(draw).parameters
         for name, values in controls.items():
             options = [(_text(value), value) for value in values]
@@ -107,8 +109,15 @@ class Explorer:
         plt.close(figure)
         if (dpi := plt.rcParams["savefig.dpi"]) != "figure":
             figure.set_dpi(dpi)
+        # Laying out panels takes a third of the time, so do it once for each outline.
+        if (outline := _outline(figure)) in self._layouts:
+            figure.set_layout_engine("none")
+            for ax, place in zip(figure.axes, self._layouts[outline]):
+                ax.set_position(place)
         # The same pixels as savefig gives, without its trial run through the figure.
         FigureCanvasAgg(figure).print_png(png, pil_kwargs={"compress_level": 3})
+        if outline:
+            self._layouts[outline] = [ax.get_position(True) for ax in figure.axes]
         return png.getvalue()
 
 
@@ -130,6 +139,23 @@ def explore(draw: Callable[..., Figure], **controls: Iterable[Any]) -> Explorer:
     (<Explorer of spokes, size>, 16)
     """
     return Explorer(draw, controls)
+
+
+def _outline(figure: Figure) -> tuple | None:
+    """All that places the panels, or ``None`` if a legend, note or bar has a say."""
+    axes = figure.axes
+    extras = (ax.get_legend() or ax.texts or not ax.get_subplotspec() for ax in axes)
+    if figure.legends or figure.texts or any(extras):
+        return None
+    return *figure.bbox.size, *(
+        (
+            *ax.viewLim.bounds,
+            ax.get_xlabel(),
+            ax.get_ylabel(),
+            len(ax.get_title().splitlines()),
+        )
+        for ax in axes
+    )
 
 
 def _same(a: Any, b: Any) -> bool:

@@ -9,7 +9,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 export OMP_NUM_THREADS ?= 1
 export OPENBLAS_NUM_THREADS ?= 1
 
-.PHONY: book pdf figures bench test lint lab refresh lock clean
+.PHONY: book pdf figures bench test chapters lint lab refresh lock clean
 
 book: $(READY)
 	$(BIN)/jupyter-book build . --all --warningiserror --keep-going
@@ -20,8 +20,13 @@ pdf: book
 figures: $(READY)
 	$(BIN)/python tools/figures.py _build/figures $(NOTEBOOKS)
 
-test: lint book
-	$(BIN)/pytest --numprocesses auto
+# The book builds on one core, so what does not need it runs alongside.
+test: $(READY)
+	$(MAKE) --jobs 2 book chapters
+	$(BIN)/pytest --numprocesses auto srlib tests
+
+chapters: lint
+	$(BIN)/pytest book
 
 lint: $(READY)
 	$(BIN)/ruff check .

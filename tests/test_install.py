@@ -60,9 +60,8 @@ def test_all_holds_every_extra_for_files(site):
     needs = [Requirement(line) for line in wheel.requires]
 
     def packages(extra):
-        return {
-            n.name for n in needs if n.marker and n.marker.evaluate({"extra": extra})
-        }
+        marked = (n for n in needs if n.marker and not n.marker.evaluate({"extra": ""}))
+        return {n.name for n in marked if n.marker.evaluate({"extra": extra})}
 
     extras = set(wheel.metadata.get_all("Provides-Extra")) - {"all", "bench"}
     assert packages("video") == {"av"} and packages("fits") == {"astropy"}

@@ -91,14 +91,14 @@ def test_skipping_frames_keeps_the_speed(shot, capsys, monkeypatch):
         ("in.mkv -o out.mkv --crop 0:99,:", "cannot crop"),
         ("in.mkv -o out.mkv --crop 0:4,:", "at least 8x8"),
         ("in.mkv -o out.mkv --factor 99", "at most 8"),
-        ("in.mkv -o out.mkv --motion wobbly", "motion must be"),
+        ("in.mkv -o out.mkv --motion wobbly", "--motion: expected one of"),
     ],
 )
 def test_bad_input_gives_one_line_and_no_file(shot, tmp_path, capsys, words, message):
     for name in ("junk.mp4", "still.png"):
         (tmp_path / name).write_text("junk")
     before = set(tmp_path.iterdir())
-    assert cli.main(["video", *words.split()]) == 1
+    assert cli.main(["video", *words.split()]) == (2 if "--motion" in words else 1)
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line and set(tmp_path.iterdir()) == before
 
